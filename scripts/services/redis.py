@@ -1,0 +1,24 @@
+"""A Redis with the durability that the ledger needs."""
+
+from pathlib import Path
+
+from scripts.services.programs import REDIS
+from scripts.services.server import HOST, Server
+
+SETTINGS = Path(__file__).with_name("redis.conf")
+
+
+class Redis(Server):
+    @staticmethod
+    def install() -> Path:
+        return REDIS.locate()
+
+    @property
+    def url(self) -> str:
+        return f"redis://{self.address}/0"
+
+    def prepare(self) -> list[str | Path]:
+        return [self.install(), SETTINGS, "--bind", HOST, "--port", str(self.port)]
+
+    def is_serving(self) -> bool:
+        return self._ask(b"PING\r\n") == b"+PONG\r\n"
