@@ -73,6 +73,6 @@ def download_jars(java: Path, target: Path) -> None:
             f"-Dmaven.repo.local={repository}",
             f"-DoutputDirectory={target}",
             "-DincludeScope=runtime",
-            "dependency:copy-dependencies",
+            "org.apache.maven.plugins:maven-dependency-plugin:copy-dependencies",
             env=environment,
         )

@@ -1,0 +1,67 @@
+PYTHON ?= python3
+DEVICE ?= $(shell nvidia-smi --list-gpus 2>/dev/null | grep -q '^GPU' && echo gpu || echo cpu)
+DEVICE := $(DEVICE)
+
+ifeq ($(filter cpu gpu,$(DEVICE)),)
+$(error DEVICE is "$(DEVICE)", but must be cpu or gpu)
+endif
+
+BIN := .venv/bin
+UV := $(BIN)/uv --quiet
+SERVICES := $(BIN)/python -m scripts.services
+COMPILE := $(UV) pip compile --universal --python-version 3.11 --generate-hashes \
+	--custom-compile-command 'make lock'
+PROJECT := pyproject.toml requirements/build.in --group dev
+
+.SILENT:
+.NOTPARALLEL:
+.PHONY: help setup services stop lint test demo schemas bench lock
+
+help: ## List these commands
+	awk -F ':.*## ' '/^[a-z]+:.*## / {printf "make %-9s %s\n", $$1, $$2}' Makefile
+
+demo: setup ## Stream sample reviews through Kafka, Redis and the worker
+	$(BIN)/python -m scripts.demo
+
+test: setup lint ## Lint, type-check and test; ARGS go to pytest
+	$(SERVICES) install
+	$(BIN)/pytest $(ARGS)
+
+setup: .venv/.installed-$(DEVICE) ## Create .venv; DEVICE=cpu or gpu overrides the choice of vLLM
+
+services: .venv/.bootstrapped ## Start Kafka on 127.0.0.1:9092 and Redis on 127.0.0.1:6379
+	$(SERVICES) start
+
+stop: .venv/.bootstrapped ## Stop those two, and keep their data
+	$(SERVICES) stop
+
+lint: setup ## Check style and types
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+
+schemas: setup ## Regenerate schemas/ from the event structs
+	$(BIN)/python -m scripts.schemas
+
+bench: setup ## Measure speed; ARGS go to the benchmark
+	$(BIN)/python -m benchmarks.speed $(ARGS)
+
+lock: .venv/.bootstrapped ## Update requirements/, keeping pins unless ARGS='--upgrade-package NAME'
+	$(COMPILE) requirements/uv.in -o requirements/uv.txt $(ARGS)
+	$(COMPILE) $(PROJECT) requirements/cpu.in --override requirements/cpu-overrides.in \
+		-o requirements/cpu.txt $(ARGS)
+	$(COMPILE) $(PROJECT) requirements/gpu.in -o requirements/gpu.txt $(ARGS)
+
+.venv/.bootstrapped: requirements/uv.txt
+	$(PYTHON) scripts/prerequisites.py
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet --disable-pip-version-check --require-hashes -r $<
+	touch $@
+
+.venv/.installed-$(DEVICE): .venv/.bootstrapped requirements/$(DEVICE).txt pyproject.toml
+	$(BIN)/python scripts/prerequisites.py $(DEVICE)
+	echo 'Installing requirements/$(DEVICE).txt in .venv (several GB the first time)'
+	rm -f .venv/.installed-*
+	$(UV) pip sync --python .venv --require-hashes requirements/uv.txt requirements/$(DEVICE).txt
+	$(UV) pip install --python .venv --no-deps --no-build-isolation --editable .
+	touch $@
