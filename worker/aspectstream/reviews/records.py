@@ -49,15 +49,20 @@ def parse_record(text: str) -> Record:
 
 
 def pick_values(record: Record, paths: Mapping[str, str]) -> dict[str, object]:
+    """Like `find_values`, but a record with none of the paths is not a review."""
+    values = find_values(record, paths)
+    if not values:
+        raise ReviewError(f"the record has none of the fields {', '.join(paths.values())}")
+    return values
+
+
+def find_values(record: Record, paths: Mapping[str, str]) -> dict[str, object]:
     """The raw value of each field whose path is in the record."""
     values = {}
     for field, path in paths.items():
         value = record[path] if path in record else _follow(record, path)
         if value is not _MISSING:
             values[field] = value
-
-    if not values:
-        raise ReviewError(f"the record has none of the fields {', '.join(paths.values())}")
     return values
 
 

@@ -16,7 +16,7 @@ _LARGEST_EXACT_FLOAT = 2**53
 _ROUNDED_BY_SPREADSHEET = re.compile(r"\d[.,]\d+E\+\d+")
 _RATING = re.compile(
     r"""
-    (?P<number> [-+]? \d+ (?: [.,]\d+ )? )
+    (?P<number> [-+]? \d+ (?: [.,]\d+ )? (?: e[-+]?\d+ )? )
     (?: \s* (?: / | out\ of | of ) \s* \d+ (?: [.,]0 )? )?
     (?: \s* stars? )?
     """,
