@@ -1,0 +1,1 @@
+"""Multi-view prompting. Nothing here knows Kafka, Redis or vLLM."""

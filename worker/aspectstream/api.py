@@ -1,0 +1,59 @@
+"""The Python API, and the one place where settings become an extractor."""
+
+import asyncio
+from collections.abc import AsyncIterator, Iterable
+from contextlib import asynccontextmanager
+
+from msgspec.structs import replace
+
+from aspectstream.concurrency import map_in_order
+from aspectstream.domains import load_domain
+from aspectstream.engines import hardware, start_engine
+from aspectstream.events import Result
+from aspectstream.extraction.domain import Domain
+from aspectstream.extraction.extractor import Extractor, SentenceCache
+from aspectstream.extraction.prompter import Prompter
+from aspectstream.extraction.tasks import TASKS
+from aspectstream.reviews.review import Review
+from aspectstream.settings import MethodSettings, ModelSettings
+
+
+@asynccontextmanager
+async def open_extractor(
+    model: ModelSettings | None = None,
+    method: MethodSettings | None = None,
+    *,
+    cache: SentenceCache | None = None,
+) -> AsyncIterator[Extractor]:
+    """Start the model and pin its prefixes. That takes a while, so keep the extractor open."""
+    model = model or ModelSettings()
+    method = method or MethodSettings()
+    domain = prompt_domain(method)
+    async with start_engine(model.model, model.vllm) as engine:
+        extractor = Extractor(Prompter(engine, domain, TASKS[method.task], method), method, cache)
+        await extractor.warm_up()
+        yield extractor
+
+
+def analyze(
+    reviews: Iterable[Review | str],
+    model: ModelSettings | None = None,
+    method: MethodSettings | None = None,
+) -> list[Result]:
+    """The result of each review or plain text, in order."""
+    if isinstance(reviews, str):
+        raise TypeError("analyze takes a list of reviews, not one string")
+
+    async def run() -> list[Result]:
+        async with open_extractor(model, method) as extractor:
+            results = map_in_order(extractor.extract, reviews, extractor.reviews_at_once)
+            return [result async for result in results]
+
+    return asyncio.run(run())
+
+
+def prompt_domain(method: MethodSettings) -> Domain:
+    """The domain, with only the examples that the prompt shows."""
+    domain = load_domain(method.domain)
+    shots = hardware.detect().shots if method.shots is None else method.shots
+    return replace(domain, examples=domain.examples[:shots])

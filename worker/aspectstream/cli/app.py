@@ -1,0 +1,56 @@
+"""Where settings come from: flags, then ASPECTSTREAM_* variables, then aspectstream.toml."""
+
+import json
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import fields, replace
+from difflib import get_close_matches
+from typing import Annotated, Any
+
+from cyclopts import App, ArgumentCollection, Parameter, config
+
+from aspectstream.errors import SettingsError
+from aspectstream.reviews.fields import Fields
+from aspectstream.settings import KafkaSettings, MethodSettings, ModelSettings, WorkerSettings
+
+ModelOptions = Annotated[ModelSettings, Parameter(name="*", group="Model")]
+MethodOptions = Annotated[MethodSettings, Parameter(name="*", group="Method")]
+KafkaOptions = Annotated[KafkaSettings, Parameter(name="*", group="Kafka")]
+WorkerOptions = Annotated[WorkerSettings, Parameter(name="*", group="Worker")]
+FieldOptions = Annotated[Fields, Parameter(group="Input fields")]
+
+# One file serves every command, so each command passes over the keys of the others.
+_FILE = config.Toml("aspectstream.toml", use_commands_as_keys=False, allow_unknown=True)
+
+
+def _refuse_unknown_keys(_: App, __: Sequence[str], ___: ArgumentCollection) -> None:
+    groups = (ModelSettings, MethodSettings, KafkaSettings, WorkerSettings)
+    known = [field.name for group in groups for field in fields(group)]
+    known += [f"fields.{field.name}" for field in fields(Fields)]
+
+    content = dict(_FILE.config)
+    nested = content.pop("fields", {})
+    for key in (*content, *(f"fields.{name}" for name in nested)):
+        if key.replace("-", "_") not in known:
+            hint = "".join(f"; did you mean {name}?" for name in get_close_matches(key, known, 1))
+            raise SettingsError(f"aspectstream.toml: unknown setting {key}{hint}")
+
+
+app = App(
+    name="aspectstream",
+    help="What your customers praise and complain about, live.",
+    config=[config.Env("ASPECTSTREAM_", command=False, show=False), _FILE, _refuse_unknown_keys],
+    default_parameter=Parameter(negative_iterable=(), negative_none=()),
+)
+
+
+def typed(settings: ModelSettings) -> ModelSettings:
+    """vLLM's arguments arrive as text from flags and variables. Read them as JSON if they are."""
+
+    def read(value: Any) -> Any:
+        with suppress(TypeError, ValueError):
+            return json.loads(value)
+        return value
+
+    arguments = {name.replace("-", "_"): read(value) for name, value in settings.vllm.items()}
+    return replace(settings, vllm=arguments)

@@ -1,0 +1,36 @@
+"""Reads an export for a command: bad rows are reported, and the good ones go on."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+from aspectstream.cli.terminal import log
+from aspectstream.errors import FileError
+from aspectstream.reviews.fields import Fields
+from aspectstream.reviews.files import BadRow, read_reviews
+from aspectstream.reviews.review import Review
+
+
+class Export:
+    """Reads the file through once, so that its faults are named before any slow work starts."""
+
+    def __init__(self, path: Path, fields: Fields) -> None:
+        self._path = path
+        self._fields = fields
+        self._left_out = 0
+        self.size = 0
+        for row in read_reviews(path, fields):
+            if isinstance(row, BadRow):
+                self.leave_out(f"line {row.line}", row.reason)
+            else:
+                self.size += 1
+
+    def __iter__(self) -> Iterator[Review]:
+        return (row for row in read_reviews(self._path, self._fields) if isinstance(row, Review))
+
+    def leave_out(self, where: str, reason: str) -> None:
+        self._left_out += 1
+        log.error("%s, %s: %s", self._path, where, reason)
+
+    def raise_if_incomplete(self) -> None:
+        if self._left_out:
+            raise FileError(f"{self._path}: rows left out, as listed above: {self._left_out}")

@@ -1,0 +1,58 @@
+"""Domain files: the built-in ones beside this module, and users' own."""
+
+import re
+from pathlib import Path
+
+import msgspec
+import yaml
+
+from aspectstream.errors import SettingsError
+from aspectstream.extraction.domain import Domain, Place, find_faults
+
+BUILT_IN = {path.stem: path for path in sorted(Path(__file__).parent.glob("*.yaml"))}
+
+
+def load_domain(name_or_path: str) -> Domain:
+    """Read and check a domain. The error lists every fault with its line."""
+    path = BUILT_IN.get(name_or_path, Path(name_or_path))
+    try:
+        text = path.read_text(encoding="utf-8-sig")
+    except (OSError, UnicodeDecodeError) as error:
+        raise SettingsError(
+            f"the domain {name_or_path!r} is neither built in ({', '.join(BUILT_IN)}) "
+            f"nor a readable UTF-8 file: {error}"
+        ) from error
+
+    try:
+        # BaseLoader reads every value as text, so that the opinion "no" is not False.
+        root = yaml.compose(text, yaml.BaseLoader)
+        domain = msgspec.convert(yaml.load(text, yaml.BaseLoader), Domain, strict=False)
+    except yaml.YAMLError as error:
+        raise SettingsError(f"{path} is not valid YAML: {error}") from error
+    except msgspec.ValidationError as error:
+        message, _, place = str(error).partition(" - at `$")
+        faults = [(tuple(re.findall(r"\w+", place)), message)]
+    else:
+        faults = list(find_faults(domain))
+
+    if faults:
+        lines = (f"{path}:{_line(root, place)}: {message}" for place, message in faults)
+        raise SettingsError("\n".join(lines))
+    return domain
+
+
+def dump_domain(domain: Domain) -> str:
+    content = msgspec.json.decode(msgspec.json.encode(domain))
+    return yaml.safe_dump(content, sort_keys=False, allow_unicode=True, width=1000)
+
+
+def _line(node: yaml.Node | None, place: Place) -> int:
+    """The line of the innermost part of `place` that the file has."""
+    if node is None:
+        return 1
+    for step in place:
+        if isinstance(node, yaml.MappingNode):
+            node = next((value for key, value in node.value if key.value == step), node)
+        elif isinstance(node, yaml.SequenceNode):
+            node = node.value[int(step)]
+    return int(node.start_mark.line) + 1

@@ -1,0 +1,49 @@
+"""How many prefixes an engine can keep, and still have room to work."""
+
+from collections.abc import Sequence
+
+from aspectstream.engines.tokens import BLOCK_EDGE
+from aspectstream.errors import SettingsError
+
+# Beyond its prefix, a typical request holds a sentence and an answer.
+REQUEST_TOKENS = 128
+LONGEST_REQUEST_TOKENS = 8192
+
+# The least that a prefix must leave of the model's context.
+SENTENCE_ROOM = 768
+
+
+def check_room(prefix_tokens: int, context: int) -> None:
+    if prefix_tokens + SENTENCE_ROOM > context:
+        raise SettingsError(
+            f"the prompt is too long for the model: it takes {prefix_tokens} of {context} tokens, "
+            f"and a sentence with its answer needs {SENTENCE_ROOM} more; lower --shots"
+        )
+
+
+def count_pinnable(
+    prefixes: Sequence[Sequence[int]], *, context: int, cache: int, sequences: int
+) -> int:
+    """How many of the first prefixes fit a cache of `cache` tokens and `sequences` slots."""
+    longest = max(map(len, prefixes), default=0)
+    check_room(longest, context)
+
+    # Leave half of the slots free, and room for the longest request that we send.
+    most = min(len(prefixes), sequences // 2)
+    working = max(
+        min(context - longest, LONGEST_REQUEST_TOKENS), min(sequences * REQUEST_TOKENS, cache // 4)
+    )
+    for pinned in range(most, 0, -1):
+        taking_turns = longest if pinned < len(prefixes) else 0
+        if _tokens_held(prefixes[:pinned]) + taking_turns + working <= cache:
+            return pinned
+    return 0
+
+
+def _tokens_held(prefixes: Sequence[Sequence[int]]) -> int:
+    """Prefixes share the blocks of their common opening, and each pin takes one block more."""
+    shared = next(
+        (at for at, tokens in enumerate(zip(*prefixes, strict=False)) if len(set(tokens)) > 1), 0
+    )
+    shared -= shared % BLOCK_EDGE
+    return shared + sum(len(prefix) - shared + BLOCK_EDGE for prefix in prefixes)

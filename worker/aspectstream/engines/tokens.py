@@ -1,0 +1,62 @@
+"""Turns prompts into token ids, keeping review text apart from the model's special tokens."""
+
+from typing import Any
+
+from aspectstream.engines.protocol import Prefix, Request
+from aspectstream.errors import SettingsError
+
+# A whole number of cache blocks, both on a CPU (32 tokens each) and on a GPU (16).
+BLOCK_EDGE = 32
+
+_USER_TEXT = "@@user@@"
+
+
+class Tokens:
+    def __init__(self, tokenizer: Any) -> None:
+        self._tokenizer = tokenizer
+        self._frames: dict[Prefix, tuple[list[int], list[int]]] = {}
+        self.newline = self._plain("\n")[-1]
+
+    def of_prefix(self, prefix: Prefix) -> list[int]:
+        return self._frame(prefix)[0]
+
+    def of_request(self, request: Request) -> list[int]:
+        before, after = self._frame(request.prefix)
+        return before + self._plain(request.text) + after + self._plain(request.reply)
+
+    def text(self, tokens: list[int]) -> str:
+        return str(self._tokenizer.decode(tokens, clean_up_tokenization_spaces=False))
+
+    def _frame(self, prefix: Prefix) -> tuple[list[int], list[int]]:
+        if prefix not in self._frames:
+            opening, closing = self._markup(prefix.system)
+            body = self._plain(prefix.text)
+            # Only whole blocks are cached: a ragged end would be computed for every request.
+            padding = [self.newline] * (-(len(opening) + len(body)) % BLOCK_EDGE)
+            self._frames[prefix] = (opening + padding + body, closing)
+        return self._frames[prefix]
+
+    def _markup(self, system: str | None) -> tuple[list[int], list[int]]:
+        """The special tokens that the model expects before and after the user's words."""
+        if system is None:
+            start = self._tokenizer.bos_token_id
+            return ([] if start is None else [start]), []
+        if not self._tokenizer.chat_template:
+            raise SettingsError("this strategy needs a chat template, and the model has none")
+        chat = self._tokenizer.apply_chat_template(
+            [{"role": "system", "content": system}, {"role": "user", "content": _USER_TEXT}],
+            tokenize=False,
+            add_generation_prompt=True,
+        )
+        opening, closing = (
+            self._tokenizer.encode(part, add_special_tokens=False)
+            for part in chat.split(_USER_TEXT)
+        )
+        return opening, closing
+
+    def _plain(self, text: str) -> list[int]:
+        if not text:
+            return []
+        return list(
+            self._tokenizer.encode(text, add_special_tokens=False, split_special_tokens=True)
+        )

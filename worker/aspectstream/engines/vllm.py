@@ -1,0 +1,168 @@
+"""vLLM's AsyncLLMEngine, in this process. Import it through `engines.start_engine`."""
+
+import asyncio
+import logging
+import math
+from collections.abc import AsyncIterator, Mapping, Sequence
+from contextlib import AsyncExitStack, aclosing, nullcontext
+from itertools import count
+from typing import Any
+
+from vllm import AsyncEngineArgs, AsyncLLMEngine, SamplingParams
+from vllm.engine.protocol import StreamingInput
+from vllm.inputs import tokens_input
+from vllm.sampling_params import RequestOutputKind, StructuredOutputsParams
+from vllm.v1.engine.exceptions import EngineDeadError, EngineGenerateError
+
+from aspectstream.engines.capacity import count_pinnable
+from aspectstream.engines.protocol import (
+    Completion,
+    EngineUnavailableError,
+    Prefix,
+    Request,
+    Usage,
+)
+from aspectstream.engines.tokens import Tokens
+from aspectstream.engines.turns import Turns
+from aspectstream.engines.weights import weights_digest
+from aspectstream.errors import ReviewError, SettingsError
+
+log = logging.getLogger(__name__)
+
+TOP_LOGPROBS = 5
+
+
+class VllmEngine:
+    def __init__(self, model: str, arguments: Mapping[str, Any]) -> None:
+        self.model = model
+        self.identity = ""
+        self.llm: Any = None
+        self._arguments = arguments
+        self._request_ids = map(str, count())
+        self._pinned: list[Prefix] = []
+        self._pins = AsyncExitStack()
+        self._turns = Turns()
+        self._restarting = asyncio.Lock()
+
+    @property
+    def concurrency(self) -> int:
+        return int(self.llm.vllm_config.scheduler_config.max_num_seqs) - len(self._pinned)
+
+    async def start(self) -> None:
+        try:
+            arguments = AsyncEngineArgs(model=self.model, **self._arguments)
+            # In a thread, so that a restart does not stop the consumer's heartbeats.
+            self.llm = await asyncio.to_thread(AsyncLLMEngine.from_engine_args, arguments)
+        except Exception as error:
+            raise SettingsError(f"vLLM could not start {self.model}: {error}") from error
+
+        config = self.llm.model_config
+        weights = await asyncio.to_thread(weights_digest, self.model, config.revision)
+        cache_dtype = self.llm.vllm_config.cache_config.cache_dtype
+        self.identity = f"{weights} {config.dtype} {config.quantization} {cache_dtype}"
+        self.tokens = Tokens(self.llm.get_tokenizer())
+
+    async def close(self) -> None:
+        await self._pins.aclose()
+        if self.llm is not None:
+            self.llm.shutdown()
+
+    async def pin(self, prefixes: Sequence[Prefix]) -> None:
+        await self._pins.aclose()
+        config = self.llm.vllm_config
+        pinnable = count_pinnable(
+            [self.tokens.of_prefix(prefix) for prefix in prefixes],
+            context=config.model_config.max_model_len,
+            cache=config.cache_config.kv_cache_size_tokens,
+            sequences=config.scheduler_config.max_num_seqs,
+        )
+        if pinnable < len(prefixes):
+            log.warning(
+                "The cache holds %d of %d prompt prefixes; the others take turns, which is slower",
+                pinnable,
+                len(prefixes),
+            )
+        self._pinned = list(prefixes[:pinnable])
+        await self._hold_pins()
+
+    async def complete(self, request: Request) -> Completion:
+        prompt = self.tokens.of_request(request)
+        room = self.llm.model_config.max_model_len - len(prompt)
+        if room <= 0:
+            raise ReviewError(f"a prompt of {len(prompt)} tokens is too long for {self.model}")
+
+        pinned = request.prefix in self._pinned
+        async with nullcontext() if pinned else self._turns.take(request.prefix):
+            output = await self._generate(prompt, self._sampling(request, room))
+
+        [answer] = output.outputs
+        if answer.finish_reason not in ("stop", "length"):
+            raise EngineUnavailableError(f"vLLM ended a request: {answer.finish_reason}")
+        truncated = answer.finish_reason == "length"
+        tokens = list(answer.token_ids)
+        return Completion(
+            text=self.tokens.text(tokens if truncated else tokens[:-1]),
+            entropy=mean_entropy(answer.logprobs),
+            truncated=truncated,
+            usage=Usage(len(prompt), output.num_cached_tokens or 0, len(tokens)),
+        )
+
+    def _sampling(self, request: Request, room: int) -> Any:
+        grammar = request.grammar
+        return SamplingParams(
+            temperature=request.temperature,
+            seed=request.seed,
+            max_tokens=min(request.max_tokens, room),
+            structured_outputs=StructuredOutputsParams(grammar=grammar) if grammar else None,
+            stop_token_ids=[self.tokens.newline] if request.one_line else None,
+            logprobs=TOP_LOGPROBS,
+            flat_logprobs=True,
+            detokenize=False,
+            output_kind=RequestOutputKind.FINAL_ONLY,
+            skip_clone=True,
+        )
+
+    async def _generate(self, prompt: list[int], sampling: Any) -> Any:
+        try:
+            if self.llm.errored or self._restarting.locked():
+                await self._restart()
+            outputs = self.llm.generate(tokens_input(prompt), sampling, next(self._request_ids))
+            [output] = [output async for output in outputs]
+        except (EngineDeadError, EngineGenerateError, SettingsError) as error:
+            raise EngineUnavailableError(f"vLLM failed: {type(error).__name__}") from error
+        return output
+
+    async def _restart(self) -> None:
+        async with self._restarting:
+            if self.llm.errored:
+                log.warning("vLLM has died; starting it again")
+                await self.close()
+                await self.start()
+                await self._hold_pins()
+
+    async def _hold_pins(self) -> None:
+        # One after another, so that the opening which all prefixes share is computed once.
+        for prefix in self._pinned:
+            await self._hold(self.tokens.of_prefix(prefix))
+
+    async def _hold(self, prefix: list[int]) -> None:
+        """vLLM has no call that pins, but a request whose input stays open keeps its blocks."""
+
+        async def open_input() -> AsyncIterator[Any]:
+            # One token past the block's edge: sliding-window models cache only up to there.
+            yield StreamingInput(tokens_input([*prefix, self.tokens.newline]))
+            await asyncio.Event().wait()
+
+        sampling = SamplingParams(max_tokens=1, output_kind=RequestOutputKind.DELTA)
+        outputs = self.llm.generate(open_input(), sampling, next(self._request_ids))
+        await anext(await self._pins.enter_async_context(aclosing(outputs)))
+
+
+def mean_entropy(logprobs: Any) -> float:
+    """The paper's equations 1 and 2, over each position's most likely tokens."""
+    total = 0.0
+    for start, end in zip(logprobs.start_indices, logprobs.end_indices, strict=True):
+        # A position lists the chosen token first, and then the top ones, which may repeat it.
+        top = logprobs.logprobs[start + 1 : end]
+        total -= sum(math.exp(logprob) * logprob for logprob in top if math.isfinite(logprob))
+    return total / max(len(logprobs.start_indices), 1)

@@ -1,0 +1,58 @@
+"""A domain: what a shop sells, the categories that it cares about, and labelled examples."""
+
+from collections.abc import Iterator
+from typing import Literal
+
+from msgspec import Struct
+
+from aspectstream.extraction.answers import BETWEEN_ELEMENTS, BETWEEN_TUPLES, IMPLICIT, show
+from aspectstream.extraction.spans import occurrences
+from aspectstream.extraction.tasks import TERMS, Label
+from aspectstream.reviews.sentences import clean
+
+MAX_CATEGORY_LENGTH = 80
+
+Place = tuple[str | int, ...]
+
+
+class Example(Struct, frozen=True, forbid_unknown_fields=True):
+    text: str
+    opinions: tuple[Label, ...]
+
+
+class Domain(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    schema: Literal[1] = 1
+    name: str
+    subject: str
+    categories: dict[str, str]
+    examples: tuple[Example, ...] = ()
+
+
+def find_faults(domain: Domain) -> Iterator[tuple[Place, str]]:
+    """What would make the domain teach answers that the grammar forbids, and where."""
+    for category in domain.categories:
+        if show(clean(category)) != category or not 0 < len(category) <= MAX_CATEGORY_LENGTH:
+            yield (
+                ("categories", category),
+                f"the category {category!r} must have 1 to {MAX_CATEGORY_LENGTH} characters, "
+                f"single spaces, and no {BETWEEN_ELEMENTS}, {BETWEEN_TUPLES} or {IMPLICIT}",
+            )
+
+    for at, example in enumerate(domain.examples):
+        if not clean(example.text):
+            yield ("examples", at), "the example has no text"
+        for number, label in enumerate(example.opinions):
+            for element, fault in find_label_faults(label, example.text, domain):
+                yield ("examples", at, "opinions", number, element), fault
+
+
+def find_label_faults(label: Label, text: str, domain: Domain) -> Iterator[tuple[str, str]]:
+    if label.category is None and domain.categories:
+        yield "category", "the opinion has no category"
+    if label.category is not None and label.category not in domain.categories:
+        known = ", ".join(domain.categories)
+        yield "category", f"unknown category {label.category!r}; the domain has: {known}"
+    for element in TERMS:
+        term = getattr(label, element)
+        if term is not None and not occurrences(clean(term), clean(text)):
+            yield element, f"the {element} {term!r} is not a run of whole words of its sentence"

@@ -1,0 +1,157 @@
+"""From a review to its result: sentences, views, vote, offsets. Every command uses this."""
+
+import asyncio
+from collections import defaultdict
+from collections.abc import Iterable
+from functools import partial
+from hashlib import blake2b
+from typing import Protocol
+from uuid import uuid4
+
+import msgspec
+from async_lru import alru_cache
+from msgspec import Struct
+
+from aspectstream.concurrency import gather
+from aspectstream.events import Opinion, Polarity, Provenance, Result, Verdict
+from aspectstream.extraction.prompter import Prompter
+from aspectstream.extraction.spans import Offsets, locate
+from aspectstream.extraction.strategies import build_strategy
+from aspectstream.extraction.tasks import Label
+from aspectstream.reviews.review import Review, identify
+from aspectstream.reviews.sentences import Sentence, split_review
+from aspectstream.settings import MethodSettings
+
+# Raise this when a change of code alters results without altering any prompt or grammar.
+METHOD_VERSION = 1
+
+RECENT_SENTENCES = 10_000
+
+
+class Finding(Struct, frozen=True, array_like=True):
+    """An opinion by its offsets in a sentence. It holds no text, so it is safe to cache."""
+
+    category: str | None
+    polarity: Polarity
+    agreement: float
+    aspect: Offsets | None
+    opinion: Offsets | None
+
+
+class SentenceCache(Protocol):
+    """Best effort: it may forget anything, and never fails."""
+
+    async def get(self, key: bytes) -> list[Finding] | None: ...
+
+    async def put(self, key: bytes, findings: list[Finding]) -> None: ...
+
+
+class Extractor:
+    def __init__(
+        self, prompter: Prompter, settings: MethodSettings, cache: SentenceCache | None = None
+    ) -> None:
+        self.prompter = prompter
+        self.strategy = build_strategy(settings, prompter.task)
+        self._whole = settings.unit == "review"
+        self._cache = cache
+        # Also makes copies of a sentence that are in flight together share one vote.
+        self._find_once = alru_cache(RECENT_SENTENCES)(self._find)
+
+        method = [METHOD_VERSION, settings.unit, repr(self.strategy)]
+        described = msgspec.json.encode([*method, prompter.describe(self.strategy.questions)])
+        fingerprint = blake2b(described, digest_size=8).hexdigest()
+        self.provenance = Provenance(prompter.engine.model, settings.strategy, fingerprint)
+
+        # Enough sentences to keep the engine full, and no more: the oldest reviews finish first.
+        self.sentences_at_once = max(prompter.engine.concurrency // 2, 2)
+        self.reviews_at_once = 16 * self.sentences_at_once
+        self._slots = asyncio.Semaphore(self.sentences_at_once)
+
+    async def warm_up(self) -> None:
+        await self.prompter.pin(self.strategy.questions)
+
+    async def extract(self, review: Review | str) -> Result:
+        """Many calls may run at once. Raises ReviewError for a review past the limits."""
+        if isinstance(review, str):
+            review = Review(text=review)
+        sentences = split_review(review, whole=self._whole)
+        found = await self._find_all(sentences)
+
+        opinions: list[Opinion] = []
+        unparsed = []
+        for sentence in sentences:
+            findings = found[sentence.text]
+            if findings is None:
+                unparsed.append(sentence.span(0, len(sentence.text)))
+            else:
+                opinions += (_opinion(finding, sentence) for finding in findings)
+
+        return Result(
+            review_id=review.review_id or identify(review, position=uuid4().hex),
+            product_id=review.product_id,
+            rating=review.rating,
+            created_at=review.created_at,
+            opinions=tuple(opinions),
+            categories=verdicts(opinions),
+            unparsed=tuple(unparsed),
+            extractor=self.provenance,
+        )
+
+    async def _find_all(self, sentences: list[Sentence]) -> dict[str, list[Finding] | None]:
+        found: dict[str, list[Finding] | None] = {}
+        waiting = (sentence.text for sentence in sentences)
+
+        async def work() -> None:
+            for text in waiting:
+                found[text] = await self._find_once(text)
+
+        # A long review takes at most half of the slots, so it holds back no other.
+        await gather(work() for _ in range(min(len(sentences), self.sentences_at_once // 2)))
+        return found
+
+    async def _find(self, sentence: str) -> list[Finding] | None:
+        salt = self.provenance.fingerprint.encode()
+        key = blake2b(sentence.encode(), key=salt, digest_size=16).digest()
+        if self._cache and (cached := await self._cache.get(key)) is not None:
+            return cached
+
+        async with self._slots:
+            decision = await self.strategy.decide(partial(self.prompter.ask, sentence))
+        if decision is None:
+            return None
+
+        findings = [_finding(label, share, sentence) for label, share in decision.items()]
+        findings.sort(key=lambda finding: finding.aspect or finding.opinion or (0, 0))
+        if self._cache:
+            await self._cache.put(key, findings)
+        return findings
+
+
+def verdicts(opinions: Iterable[Opinion]) -> dict[str, Verdict]:
+    """A review's one verdict per category."""
+    polarities = defaultdict[str, set[Polarity]](set)
+    for opinion in opinions:
+        if opinion.category is not None:
+            polarities[opinion.category].add(opinion.polarity)
+    return {category: _verdict(polarities[category]) for category in sorted(polarities)}
+
+
+def _verdict(polarities: set[Polarity]) -> Verdict:
+    if "positive" in polarities:
+        return "mixed" if "negative" in polarities else "positive"
+    return "negative" if "negative" in polarities else "neutral"
+
+
+def _finding(label: Label, share: float, sentence: str) -> Finding:
+    aspect, opinion = locate(label.aspect, label.opinion, sentence)
+    return Finding(label.category, label.polarity, round(share, 3), aspect, opinion)
+
+
+def _opinion(finding: Finding, sentence: Sentence) -> Opinion:
+    return Opinion(
+        category=finding.category,
+        polarity=finding.polarity,
+        agreement=finding.agreement,
+        aspect=sentence.span(*finding.aspect) if finding.aspect else None,
+        opinion=sentence.span(*finding.opinion) if finding.opinion else None,
+    )

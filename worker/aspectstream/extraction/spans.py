@@ -1,0 +1,45 @@
+"""The paper's phrase set: a term is any run of consecutive words of its sentence."""
+
+import re
+from itertools import product
+
+Offsets = tuple[int, int]
+
+# Words end at whitespace, punctuation, hyphens, camel case and every non-ASCII character.
+_WORD = re.compile(r"[A-Za-z0-9](?:[a-z0-9]|(?<![a-z])[A-Z])*|\S")
+
+
+def words(sentence: str) -> list[Offsets]:
+    return [match.span() for match in _WORD.finditer(sentence)]
+
+
+def occurrences(term: str, sentence: str, *, ignore_case: bool = False) -> list[Offsets]:
+    """Every place where the term is a span of the sentence."""
+    edges = words(sentence)
+    ends = {end for _, end in edges}
+
+    def matches(text: str) -> bool:
+        return text == term or (ignore_case and text.lower() == term.lower())
+
+    candidates = ((start, start + len(term)) for start, _ in edges if term)
+    return [
+        (start, end) for start, end in candidates if end in ends and matches(sentence[start:end])
+    ]
+
+
+def locate(
+    aspect: str | None, opinion: str | None, sentence: str
+) -> tuple[Offsets | None, Offsets | None]:
+    """Where both terms are. If a term occurs twice, the two that lie closest belong together."""
+    aspects = occurrences(aspect or "", sentence)
+    opinions = occurrences(opinion or "", sentence)
+    if aspects and opinions:
+        return min(product(aspects, opinions), key=lambda pair: _distance(pair, sentence))
+    return next(iter(aspects), None), next(iter(opinions), None)
+
+
+def _distance(pair: tuple[Offsets, Offsets], sentence: str) -> tuple[int, int]:
+    (_, first_end), (second_start, _) = sorted(pair)
+    between = sentence[first_end:second_start]
+    clause_breaks = sum(map(between.count, ",;.!?，；。"))
+    return clause_breaks, len(between)

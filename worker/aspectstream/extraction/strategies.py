@@ -1,0 +1,106 @@
+"""A strategy chooses which questions to ask about a sentence, and what to make of the answers."""
+
+from collections import deque
+from collections.abc import Awaitable, Callable, Sequence
+from dataclasses import dataclass, field
+from statistics import quantiles
+from typing import Literal, Protocol
+
+from msgspec import Struct
+
+from aspectstream.extraction.tasks import Task
+from aspectstream.extraction.vote import Answer, Decision, narrowest_lead, parsed, vote
+from aspectstream.settings import MethodSettings, StrategyName
+
+Style = Literal["direct", "reasoning", "cot", "umr"]
+
+
+class Question(Struct, frozen=True):
+    """One way to ask about a sentence. With a `sample` number, the answer is not greedy."""
+
+    view: int = 0
+    style: Style = "direct"
+    sample: int | None = None
+
+
+Ask = Callable[[Sequence[Question]], Awaitable[list[Answer]]]
+
+
+class Strategy(Protocol):
+    @property
+    def questions(self) -> Sequence[Question]:
+        """All that it may ask, in the order that it would."""
+
+    async def decide(self, ask: Ask) -> Decision: ...
+
+
+@dataclass(frozen=True)
+class Vote:
+    """Asks every question, and lets the m most confident answers vote."""
+
+    questions: Sequence[Question]
+    m: int
+
+    async def decide(self, ask: Ask) -> Decision:
+        return vote(await ask(self.questions), self.m)
+
+
+@dataclass(frozen=True)
+class Adaptive:
+    """Asks in waves, until every tuple is in or out by `lead` votes or can no longer swing."""
+
+    questions: Sequence[Question]
+    lead: int
+
+    async def decide(self, ask: Ask) -> Decision:
+        answers: list[Answer] = []
+        while wave := self._next_wave(answers):
+            answers += await ask(wave)
+
+        # With an even count, the least confident view sits out, so that there is no tie.
+        voters = len(parsed(answers))
+        return vote(answers, m=voters if voters % 2 else voters - 1)
+
+    def _next_wave(self, answers: list[Answer]) -> Sequence[Question]:
+        """The fewest further views that could settle the vote."""
+        remaining = self.questions[len(answers) :]
+        lead = narrowest_lead(answers)
+        if lead >= self.lead or lead > len(remaining):
+            return []
+        to_be_unassailable = (len(remaining) - lead) // 2 + 1
+        return remaining[: min(self.lead - lead, to_be_unassailable)]
+
+
+@dataclass(frozen=True)
+class Efficient:
+    """One view, and the full vote only for the least confident quarter of recent sentences."""
+
+    questions: Sequence[Question]
+    m: int
+    recent: deque[float] = field(default_factory=lambda: deque(maxlen=1000), repr=False)
+
+    async def decide(self, ask: Ask) -> Decision:
+        [first] = answers = await ask(self.questions[:1])
+        self.recent.append(first.entropy)
+        if first.labels is None or self._is_doubtful(first):
+            answers += await ask(self.questions[1:])
+        return vote(answers, self.m)
+
+    def _is_doubtful(self, answer: Answer) -> bool:
+        return len(self.recent) < 4 or answer.entropy > quantiles(self.recent, n=4)[-1]
+
+
+def build_strategy(settings: MethodSettings, task: Task) -> Strategy:
+    views = [Question(view) for view in range(len(task.views))]
+    m = settings.m or task.m
+    strategies: dict[StrategyName, Strategy] = {
+        "adaptive": Adaptive(views[: settings.max_views], settings.lead),
+        "mvp": Vote(views, m),
+        "mvp-eff": Efficient(views, m),
+        "single": Vote(views[:1], m=1),
+        "self-consistency": Vote([Question(sample=sample) for sample in range(5)], m=5),
+        "reasoning": Vote([Question(style="reasoning")], m=1),
+        "cot": Vote([Question(style="cot")], m=1),
+        "umr": Vote([Question(style="umr")], m=1),
+    }
+    return strategies[settings.strategy]

@@ -1,0 +1,75 @@
+"""A task is data: the elements of its tuples. A view is one order of those elements."""
+
+from collections.abc import Iterable
+from functools import cache
+from itertools import permutations
+from typing import Literal
+
+from msgspec import Struct
+
+from aspectstream.events import Polarity
+
+Element = Literal["aspect", "category", "polarity", "opinion"]
+View = tuple[Element, ...]
+
+TERMS: tuple[Element, ...] = ("aspect", "opinion")
+
+
+class Label(Struct, frozen=True, kw_only=True, omit_defaults=True, forbid_unknown_fields=True):
+    """A sentiment tuple as text. An element is None if implicit or not part of the task."""
+
+    aspect: str | None = None
+    category: str | None = None
+    polarity: Polarity
+    opinion: str | None = None
+
+
+class Task(Struct, frozen=True):
+    name: str
+    elements: View
+    m: int
+    implicit: tuple[Element, ...] = ()
+    allows_no_opinion: bool = True
+
+    @property
+    def views(self) -> tuple[View, ...]:
+        return _ordered_views(self.elements)
+
+    def project(self, labels: Iterable[Label]) -> tuple[Label, ...]:
+        """The labels as this task sees them, less those that it cannot express."""
+        required = [element for element in self.elements if element not in self.implicit]
+        projected = (
+            Label(**{element: getattr(label, element) for element in self.elements})
+            for label in labels
+            if all(getattr(label, element) is not None for element in required)
+        )
+        return tuple(dict.fromkeys(projected))
+
+
+TASKS = {
+    task.name: task
+    for task in (
+        Task("acos", ("aspect", "category", "polarity", "opinion"), m=17, implicit=TERMS),
+        Task("asqp", ("aspect", "category", "polarity", "opinion"), m=17, implicit=("aspect",)),
+        Task("tasd", ("aspect", "category", "polarity"), m=5, implicit=("aspect",)),
+        Task("aste", ("aspect", "opinion", "polarity"), m=5),
+        Task("acsa", ("category", "polarity"), m=1),
+        Task("e2e", ("aspect", "polarity"), m=1),
+    )
+}
+
+
+@cache
+def _ordered_views(elements: View) -> tuple[View, ...]:
+    """Every order, each as unlike the earlier ones as can be, so that a few make a fair vote."""
+    remaining = list(permutations(elements))
+    views: list[View] = []
+    while remaining:
+        view = min(remaining, key=lambda view: sum(_likeness(view, other) for other in views))
+        remaining.remove(view)
+        views.append(view)
+    return tuple(views)
+
+
+def _likeness(view: View, other: View) -> int:
+    return sum(mine == theirs for mine, theirs in zip(view, other, strict=True))

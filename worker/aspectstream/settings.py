@@ -1,0 +1,131 @@
+"""Every setting, with its default and its help. This module stays light, so --help is quick."""
+
+import re
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+from aspectstream.errors import SettingsError
+
+TaskName = Literal["acos", "asqp", "tasd", "aste", "acsa", "e2e"]
+StrategyName = Literal[
+    "adaptive", "mvp", "mvp-eff", "single", "self-consistency", "reasoning", "cot", "umr"
+]
+
+
+@dataclass(frozen=True, kw_only=True)
+class ModelSettings:
+    model: str | None = None
+    """A Hugging Face id or a folder. By default Gemma 4 31B on a GPU, SmolLM2-360M on a CPU."""
+
+    vllm: dict[str, Any] = field(default_factory=dict)
+    """vLLM's own engine arguments, as in --vllm.max-model-len=4096."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class MethodSettings:
+    domain: str = "ecommerce"
+    """A built-in domain, or the path of a domain file."""
+
+    task: TaskName = "acos"
+    """Which elements an opinion has."""
+
+    strategy: StrategyName = "adaptive"
+    """Which views are run, and how they vote."""
+
+    shots: int | None = None
+    """How many of the domain's examples the prompt shows. By default 100 on a GPU, 14 on a CPU."""
+
+    unit: Literal["sentence", "review"] = "sentence"
+    """Whether the model reads one sentence at a time, or a review's title and text whole."""
+
+    constrained: bool = True
+    """Decode under the sentence's grammar."""
+
+    lead: int = 3
+    """adaptive: by how many votes every tuple must be in or out."""
+
+    max_views: int = 9
+    """adaptive: the most views for one sentence."""
+
+    m: int | None = None
+    """mvp and mvp-eff: how many of the most confident views vote. By default the task's."""
+
+    thinking_tokens: int | None = None
+    """The budget for free text. By default 256 for reasoning, 512 for cot and 1024 for umr."""
+
+    def __post_init__(self) -> None:
+        _require_at_least(0, self, "shots")
+        _require_at_least(1, self, "lead", "max_views", "m", "thinking_tokens")
+
+
+@dataclass(frozen=True, kw_only=True)
+class KafkaSettings:
+    kafka: str = "127.0.0.1:9092"
+    """Kafka's bootstrap servers, separated by commas."""
+
+    input_topic: str = "reviews"
+    """The topic of reviews."""
+
+    output_topic: str = "aspects"
+    """The topic of results. The other output topics, the group and the keys are named after it."""
+
+    partitions: int = 6
+    """How many partitions a topic gets if it has to be created."""
+
+    def __post_init__(self) -> None:
+        _require_at_least(1, self, "partitions")
+        for topic in (self.input_topic, self.output_topic):
+            if not re.fullmatch(r"[A-Za-z0-9._-]{1,200}", topic):
+                raise SettingsError(f"{topic!r} is no topic name: use letters, digits, . _ and -")
+        if self.input_topic in (self.output_topic, self.windows_topic, self.dead_letters_topic):
+            raise SettingsError(f"{self.input_topic!r} cannot be both the input and an output")
+
+    @property
+    def windows_topic(self) -> str:
+        return f"{self.output_topic}.windows"
+
+    @property
+    def dead_letters_topic(self) -> str:
+        return f"{self.output_topic}.dead-letters"
+
+
+@dataclass(frozen=True, kw_only=True)
+class WorkerSettings:
+    redis: str = field(default="redis://127.0.0.1:6379/0", repr=False)
+    """The URL of the Redis that holds the ledger."""
+
+    group: str | None = None
+    """The consumer group. By default aspectstream.OUTPUT_TOPIC."""
+
+    window_minutes: int = 60
+    """The length of a window. A ledger keeps the length that it started with."""
+
+    batch_size: int = 256
+    """The most records in a micro-batch."""
+
+    linger_ms: int = 5
+    """How long a micro-batch waits to fill."""
+
+    max_in_flight: int = 1024
+    """Fetching pauses while this many records are unfinished."""
+
+    cache_size: int = 200_000
+    """How many sentences the shared cache holds. 0 turns it off."""
+
+    drain_seconds: float = 20
+    """How long a stopping worker waits for reviews in flight. The rest are read again."""
+
+    session_timeout_ms: int = 30_000
+    """How long Kafka waits for a silent worker before it hands its partitions to another."""
+
+    def __post_init__(self) -> None:
+        _require_at_least(0, self, "linger_ms", "cache_size", "drain_seconds")
+        _require_at_least(1, self, "window_minutes", "batch_size", "max_in_flight")
+        _require_at_least(1000, self, "session_timeout_ms")
+
+
+def _require_at_least(least: int, settings: object, *names: str) -> None:
+    for name in names:
+        value = getattr(settings, name)
+        if value is not None and value < least:
+            raise SettingsError(f"--{name.replace('_', '-')} must be at least {least}, not {value}")

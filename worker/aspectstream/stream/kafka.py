@@ -1,0 +1,97 @@
+"""Connects to Kafka, and creates the topics that are missing."""
+
+import asyncio
+import logging
+from collections.abc import AsyncIterator, Mapping
+from contextlib import asynccontextmanager, suppress
+
+from aiokafka.admin import NewTopic
+from aiokafka.errors import KafkaError, TopicAlreadyExistsError, for_code
+from faststream.kafka import KafkaBroker
+
+from aspectstream.errors import AspectstreamError
+from aspectstream.settings import KafkaSettings
+from aspectstream.stream.outages import KAFKA
+
+# A result or a dead letter can be several times as large as its input record.
+MAX_EVENT_BYTES = 16_000_000
+
+CLOSING_SECONDS = 5
+
+TopicConfig = Mapping[str, str]
+
+_LARGE = {"max.message.bytes": str(MAX_EVENT_BYTES)}
+_COMPACTED = _LARGE | {"cleanup.policy": "compact"}
+_KEPT = _LARGE | {"retention.ms": "-1"}
+
+
+def input_topics(settings: KafkaSettings) -> dict[str, TopicConfig]:
+    return {settings.input_topic: {}}
+
+
+def output_topics(settings: KafkaSettings) -> dict[str, TopicConfig]:
+    return {
+        settings.output_topic: _COMPACTED,
+        settings.windows_topic: _COMPACTED,
+        settings.dead_letters_topic: _KEPT,
+    }
+
+
+@asynccontextmanager
+async def connect(
+    settings: KafkaSettings, topics: Mapping[str, TopicConfig], *, wait: bool = False
+) -> AsyncIterator[KafkaBroker]:
+    """A broker on which these topics exist. With `wait`, an outage is not an error."""
+    broker = KafkaBroker(
+        settings.kafka.split(","),
+        client_id="aspectstream",
+        # Not idempotent: a repeated event is harmless, whereas one refused batch would break
+        # an idempotent producer's sequence for good.
+        acks="all",
+        compression_type="lz4",
+        linger_ms=2,
+        max_batch_size=256_000,
+        max_request_size=MAX_EVENT_BYTES,
+        logger=logging.getLogger("faststream"),
+        log_level=logging.DEBUG,
+        apply_types=False,
+    )
+
+    async def prepare() -> None:
+        try:
+            await broker.connect()
+            await _create_missing(broker, topics, settings.partitions)
+        except BaseException:
+            await _close(broker)
+            raise
+
+    try:
+        await (KAFKA.call(prepare) if wait else prepare())
+        yield broker
+    except KafkaError as error:
+        raise AspectstreamError(f"Kafka at {settings.kafka}: {error}") from error
+    finally:
+        await _close(broker)
+
+
+async def _create_missing(
+    broker: KafkaBroker, topics: Mapping[str, TopicConfig], partitions: int
+) -> None:
+    admin = broker.config.admin_client
+    missing = topics.keys() - await admin.list_topics()
+    if not missing:
+        return
+
+    replicas = min(len((await admin.describe_cluster())["brokers"]), 3)
+    response = await admin.create_topics(
+        [NewTopic(name, partitions, replicas, topic_configs=topics[name]) for name in missing]
+    )
+    for name, code, *_ in response.topic_errors:
+        if code not in (0, TopicAlreadyExistsError.errno):
+            raise for_code(code)(f"cannot create the topic {name}")
+
+
+async def _close(broker: KafkaBroker) -> None:
+    # Whatever an absent broker has not acknowledged by now is uncommitted, and is read again.
+    with suppress(TimeoutError):
+        await asyncio.wait_for(broker.stop(), CLOSING_SECONDS)

@@ -1,0 +1,18 @@
+-- Kafka has acknowledged these results. For each, returns the review's newer result if it has
+-- one: ours may have landed after it, where compaction would keep ours.
+local _, unsent, revised = unpack(KEYS)
+
+local newer = {}
+for at, published in ipairs(cmsgpack.unpack(ARGV[1])) do
+  local id, result = unpack(published)
+  local latest = redis.call('HGET', revised, id)
+  if latest and latest ~= result then
+    -- Unsent again, so that whoever reads the record next finishes the job if this worker dies.
+    redis.call('HSET', unsent, id, latest)
+    newer[at] = latest
+  else
+    redis.call('HDEL', unsent, id)
+    newer[at] = false
+  end
+end
+return newer

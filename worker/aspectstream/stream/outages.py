@@ -1,0 +1,71 @@
+"""An outage is never a dead letter: whoever needs Kafka, Redis or the engine waits for it."""
+
+import logging
+from collections.abc import Awaitable, Callable
+from time import monotonic
+from typing import TypeVar
+
+from aiokafka.errors import KafkaError, KafkaTimeoutError
+from redis.exceptions import AuthenticationError, NoPermissionError, RedisError
+from tenacity import AsyncRetrying, RetryCallState, retry_if_exception, wait_random_exponential
+
+from aspectstream.engines.protocol import EngineUnavailableError
+
+log = logging.getLogger(__name__)
+
+Outcome = TypeVar("Outcome")
+
+LONGEST_PAUSE_SECONDS = 10
+REMINDER_SECONDS = 60
+
+
+class Service:
+    """Something that can be down. Its outage is logged once a minute, however many wait."""
+
+    def __init__(self, name: str, is_outage: Callable[[BaseException], bool]) -> None:
+        self._name = name
+        self._is_outage = is_outage
+        self._reported_at: float | None = None
+
+    async def call(self, attempt: Callable[[], Awaitable[Outcome]]) -> Outcome:
+        """Repeat the attempt, with growing pauses, until it does not meet an outage."""
+        try:
+            return await attempt()
+        except Exception as error:
+            if not self._is_outage(error):
+                raise
+
+        async def again() -> Outcome:
+            return await attempt()
+
+        outcome: Outcome = await AsyncRetrying(
+            retry=retry_if_exception(self._is_outage),
+            wait=wait_random_exponential(0.2, max=LONGEST_PAUSE_SECONDS),
+            before_sleep=self._report,
+        )(again)
+        if self._reported_at is not None:
+            self._reported_at = None
+            log.info("%s is back", self._name)
+        return outcome
+
+    def _report(self, state: RetryCallState) -> None:
+        if self._reported_at is None or monotonic() - self._reported_at > REMINDER_SECONDS:
+            self._reported_at = monotonic()
+            log.warning(
+                "Waiting for %s: %s", self._name, state.outcome and state.outcome.exception()
+            )
+
+
+def _kafka_is_down(error: BaseException) -> bool:
+    retriable = isinstance(error, KafkaError) and error.retriable
+    return retriable or isinstance(error, KafkaTimeoutError | OSError)
+
+
+def _redis_is_down(error: BaseException) -> bool:
+    refused = isinstance(error, AuthenticationError | NoPermissionError)
+    return isinstance(error, RedisError) and not refused
+
+
+KAFKA = Service("Kafka", _kafka_is_down)
+REDIS = Service("Redis", _redis_is_down)
+ENGINE = Service("the engine", lambda error: isinstance(error, EngineUnavailableError))

@@ -1,0 +1,81 @@
+"""One record's way through the worker. When `process` returns, its offset may be committed."""
+
+import asyncio
+import logging
+from collections import Counter
+from weakref import WeakValueDictionary
+
+import msgspec
+from aiokafka import ConsumerRecord
+
+from aspectstream.errors import ReviewError
+from aspectstream.events import Result
+from aspectstream.extraction.extractor import Extractor
+from aspectstream.reviews.fields import Fields
+from aspectstream.stream.ledger import Ledger
+from aspectstream.stream.outages import ENGINE
+from aspectstream.stream.publisher import Publisher
+from aspectstream.stream.records import dead_letter, read_version
+from aspectstream.stream.versions import Step, Version, advance, judge, revise
+
+log = logging.getLogger(__name__)
+
+
+class Pipeline:
+    def __init__(
+        self, extractor: Extractor, ledger: Ledger, publisher: Publisher, fields: Fields
+    ) -> None:
+        self._extractor = extractor
+        self._ledger = ledger
+        self._publisher = publisher
+        self._fields = fields
+        self._in_order = WeakValueDictionary[str, asyncio.Lock]()
+        self._tally = Counter[str]()
+
+    async def process(self, record: ConsumerRecord) -> None:
+        """Each step is safe to repeat, so the worker may die between any two."""
+        try:
+            # 1. Decode.
+            version = read_version(record, self._fields)
+            async with self._in_order.setdefault(version.review_id, asyncio.Lock()):
+                # 2. Ask the ledger, extract if the review is new, and record the result.
+                unsent = await self._record(version)
+                # 3. Publish what the ledger holds, whichever worker recorded it.
+                await self._publisher.result(version.review_id, unsent)
+        except ReviewError as error:
+            await self._publisher.dead_letter(dead_letter(record, str(error)))
+            self._tally["dead letters"] += 1
+
+    async def report(self) -> None:
+        """Log what has happened since the last report, if anything has."""
+        if self._tally:
+            log.info(", ".join(f"{what}: {count}" for what, count in self._tally.items()))
+            self._tally.clear()
+
+    async def _record(self, version: Version) -> str | None:
+        """Returns the review's result, unless Kafka is known to have it already."""
+        found = None
+        # The first writer wins. A loser reads the ledger again, but does not extract again.
+        while True:
+            standing = await self._ledger.read(version.review_id)
+            step = judge(standing.entry, version)
+
+            if step in (Step.ANALYSE, Step.DELETE):
+                found = found or await self._extract(version)
+                entry, result = revise(standing.entry, version, found)
+                encoded = msgspec.json.encode(result).decode()
+                if await self._ledger.record(standing, entry, encoded):
+                    self._tally["results"] += 1
+                    return encoded
+            elif (
+                step is Step.SKIP
+                or standing.entry is None
+                or await self._ledger.record(standing, advance(standing.entry, version))
+            ):
+                self._tally["duplicates"] += 1
+                return standing.unsent
+
+    async def _extract(self, version: Version) -> Result:
+        if (review := version.review) is None:
+            return Result(review_id=version.review_id, extractor=self._extractor.provenance)
+        return await ENGINE.call(lambda: self._extractor.extract(review))

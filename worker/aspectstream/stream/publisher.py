@@ -1,0 +1,68 @@
+"""Publishes events. Each call returns only once Kafka has acknowledged them."""
+
+import msgspec
+from aiokafka.errors import MessageSizeTooLargeError
+from faststream.kafka import KafkaBroker
+from msgspec.structs import replace
+
+from aspectstream.concurrency import gather
+from aspectstream.errors import SettingsError
+from aspectstream.events import DeadLetter
+from aspectstream.settings import KafkaSettings
+from aspectstream.stream.kafka import MAX_EVENT_BYTES
+from aspectstream.stream.ledger import Ledger
+from aspectstream.stream.outages import KAFKA
+from aspectstream.stream.records import position
+from aspectstream.stream.windows import to_window
+
+WINDOWS_AT_ONCE = 1000
+
+_HEADERS = {"content-type": "application/json"}
+
+
+class Publisher:
+    def __init__(self, broker: KafkaBroker, ledger: Ledger, topics: KafkaSettings) -> None:
+        self._broker = broker
+        self._ledger = ledger
+        self._topics = topics
+
+    async def result(self, review_id: str, result: str | None) -> None:
+        """A slow worker's old revision may land after a newer one, which is then sent again."""
+        while result is not None:
+            try:
+                await self._send(self._topics.output_topic, review_id, result.encode())
+            except MessageSizeTooLargeError as error:
+                raise SettingsError(
+                    f"{self._topics.output_topic} refuses a result of {len(result):,} bytes: "
+                    f"raise its max.message.bytes to {MAX_EVENT_BYTES}"
+                ) from error
+            result = await self._ledger.confirm_result(review_id, result)
+
+    async def dead_letter(self, letter: DeadLetter) -> None:
+        topic = self._topics.dead_letters_topic
+        try:
+            await self._send(topic, position(letter), msgspec.json.encode(letter))
+        except MessageSizeTooLargeError:
+            reason = f"{letter.reason}; too large to copy, so read it at its position"
+            pointer = replace(letter, reason=reason, key=None, value=None, headers=())
+            await self._send(topic, position(letter), msgspec.json.encode(pointer))
+
+    async def changed_windows(self) -> None:
+        """Publish every window that any worker has changed."""
+        topic = self._topics.windows_topic
+        while changed := await self._ledger.changed_windows(WINDOWS_AT_ONCE):
+            await gather(
+                self._send(topic, key, msgspec.json.encode(to_window(key, totals)))
+                for key, totals in changed
+            )
+            await self._ledger.confirm_windows(changed)
+            if len(changed) < WINDOWS_AT_ONCE:
+                return
+
+    async def _send(self, topic: str, key: str, value: bytes) -> None:
+        # A fixed correlation id, where FastStream would draw one: a repeat must be identical.
+        await KAFKA.call(
+            lambda: self._broker.publish(
+                value, topic, key=key.encode(), headers=_HEADERS, correlation_id=key
+            )
+        )

@@ -1,0 +1,143 @@
+"""Which version of a review counts: pure rules over a record and the ledger's entry."""
+
+from datetime import UTC, datetime, timedelta
+from enum import Enum, auto
+from typing import NamedTuple
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from aspectstream.events import Result, Source, Verdict
+from aspectstream.reviews.review import Review
+
+_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+_MILLISECOND = timedelta(milliseconds=1)
+
+
+class Order(NamedTuple):
+    """Sorts a review's versions. Times are in milliseconds."""
+
+    changed_at: int
+    timestamp: int
+    topic: str
+    partition: int
+    offset: int
+
+
+class Version(Struct, frozen=True, kw_only=True):
+    """What one record says about a review. A tombstone has no review and no content hash."""
+
+    review_id: str
+    review: Review | None
+    content_hash: str
+    order: Order
+    keyed: bool
+
+
+class Entry(Struct, frozen=True, array_like=True):
+    """What the ledger keeps about a review for good. The order of fields is a stored format.
+
+    Revision 0 marks the deletion of a review that has not arrived yet.
+    """
+
+    revision: int
+    order: Order
+    content_hash: str
+    keyed: bool
+    deleted: bool
+    product_id: str | None
+    created_at: int | None
+    verdicts: dict[str, Verdict]
+
+
+class Step(Enum):
+    SKIP = auto()
+    ADVANCE = auto()
+    ANALYSE = auto()
+    DELETE = auto()
+
+
+def judge(entry: Entry | None, version: Version) -> Step:
+    if version.review is None:
+        return _judge_tombstone(entry, version.order)
+    if entry is None or (entry.revision == 0 and not version.keyed):
+        return Step.ANALYSE
+    if version.order <= entry.order:
+        return Step.SKIP
+
+    same_content = version.content_hash == entry.content_hash
+    if not entry.deleted:
+        return Step.ADVANCE if same_content else Step.ANALYSE
+    # With no `updated_at` to say otherwise, the same words are a late copy, not a new posting.
+    return Step.SKIP if same_content and version.review.updated_at is None else Step.ANALYSE
+
+
+def _judge_tombstone(entry: Entry | None, order: Order) -> Step:
+    if entry is None:
+        return Step.DELETE
+    # A tombstone has no `updated_at`, and the shop's clock may run ahead of Kafka's.
+    same_partition = (order.topic, order.partition) == (entry.order.topic, entry.order.partition)
+    later = order > entry.order or (same_partition and order.offset > entry.order.offset)
+    if not (entry.keyed and later):
+        return Step.SKIP
+    return Step.ADVANCE if entry.deleted else Step.DELETE
+
+
+def advance(entry: Entry, version: Version) -> Entry:
+    """The entry after a duplicate."""
+    return replace(entry, order=_order_after(entry, version), keyed=entry.keyed or version.keyed)
+
+
+def revise(entry: Entry | None, version: Version, found: Result) -> tuple[Entry, Result]:
+    """The entry and the result after a first version, an edit or a deletion."""
+    deleted = version.review is None
+    seen = entry if entry and entry.revision else None
+    revision = seen.revision + 1 if seen else int(not deleted)
+    order = _order_after(seen, version) if seen else version.order
+    keyed = version.keyed or (seen is not None and seen.keyed)
+    content_hash = seen.content_hash if seen and deleted else version.content_hash
+    created_at = None if deleted else found.created_at or to_time(order.timestamp)
+
+    source = Source(
+        topic=order.topic,
+        partition=order.partition,
+        offset=order.offset,
+        timestamp=to_time(order.timestamp),
+        keyed=keyed,
+        changed_at=to_time(order.changed_at),
+        content_hash=content_hash,
+    )
+    revised = Entry(
+        revision=revision,
+        order=order,
+        content_hash=content_hash,
+        keyed=keyed,
+        deleted=deleted,
+        product_id=found.product_id,
+        created_at=None if created_at is None else to_milliseconds(created_at),
+        verdicts=found.categories,
+    )
+    result = replace(
+        found,
+        review_id=version.review_id,
+        revision=revision,
+        deleted=deleted,
+        created_at=created_at,
+        source=source,
+    )
+    return revised, result
+
+
+def _order_after(entry: Entry, version: Version) -> Order:
+    """A tombstone that outranks the entry only by its offset takes over the entry's times."""
+    if version.order > entry.order:
+        return version.order
+    return entry.order._replace(offset=version.order.offset)
+
+
+def to_time(milliseconds: int) -> datetime:
+    return _EPOCH + milliseconds * _MILLISECOND
+
+
+def to_milliseconds(time: datetime) -> int:
+    return (time - _EPOCH) // _MILLISECOND
