@@ -9,11 +9,11 @@ from msgspec.structs import replace
 from aspectstream.concurrency import map_in_order
 from aspectstream.domains import load_domain
 from aspectstream.engines import hardware, start_engine
+from aspectstream.errors import SettingsError
 from aspectstream.events import Result
 from aspectstream.extraction.domain import Domain
 from aspectstream.extraction.extractor import Extractor, SentenceCache
-from aspectstream.extraction.prompter import Prompter
-from aspectstream.extraction.tasks import TASKS
+from aspectstream.extraction.tasks import choose_task
 from aspectstream.reviews.review import Review
 from aspectstream.settings import MethodSettings, ModelSettings
 
@@ -30,7 +30,7 @@ async def open_extractor(
     method = method or MethodSettings()
     domain = prompt_domain(method)
     async with start_engine(model.model, model.vllm) as engine:
-        extractor = Extractor(Prompter(engine, domain, TASKS[method.task], method), method, cache)
+        extractor = Extractor(engine, domain, method, cache)
         await extractor.warm_up()
         yield extractor
 
@@ -54,6 +54,8 @@ def analyze(
 
 def prompt_domain(method: MethodSettings) -> Domain:
     """The domain, with only the examples that the prompt shows."""
-    domain = load_domain(method.domain)
-    shots = hardware.detect().shots if method.shots is None else method.shots
-    return replace(domain, examples=domain.examples[:shots])
+    domain = load_domain(method.domain or "ecommerce")
+    task = choose_task(method)
+    if "category" in task.elements and not domain.categories:
+        raise SettingsError(f"the task {task.name} needs categories, and {domain.name} has none")
+    return replace(domain, examples=domain.examples[: hardware.choose_shots(method.shots)])

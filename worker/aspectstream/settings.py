@@ -23,11 +23,13 @@ class ModelSettings:
 
 @dataclass(frozen=True, kw_only=True)
 class MethodSettings:
-    domain: str = "ecommerce"
-    """A built-in domain, or the path of a domain file."""
+    """What is unset here, `evaluate` takes from the data set."""
 
-    task: TaskName = "acos"
-    """Which elements an opinion has."""
+    domain: str | None = None
+    """A built-in domain, or the path of a domain file. By default ecommerce."""
+
+    task: TaskName | None = None
+    """Which elements an opinion has. By default acos: all four, and terms may be implicit."""
 
     strategy: StrategyName = "adaptive"
     """Which views are run, and how they vote."""
@@ -35,8 +37,11 @@ class MethodSettings:
     shots: int | None = None
     """How many of the domain's examples the prompt shows. By default 100 on a GPU, 14 on a CPU."""
 
-    unit: Literal["sentence", "review"] = "sentence"
-    """Whether the model reads one sentence at a time, or a review's title and text whole."""
+    unit: Literal["sentence", "review"] | None = None
+    """Whether the model reads one sentence at a time, the default, or a title and text whole."""
+
+    require_opinion: bool | None = None
+    """Forbid the answer "no opinion", as benchmarks do. On real reviews this invents opinions."""
 
     constrained: bool = True
     """Decode under the sentence's grammar."""

@@ -2,19 +2,24 @@
 
 import sys
 
-from aspectstream.cli import analyze, streaming
+from aspectstream.cli import analyze, domain, evaluate, streaming
 from aspectstream.cli.app import app
 from aspectstream.cli.terminal import configure_logging, log
 from aspectstream.errors import AspectstreamError
 
-for command in (streaming.run, streaming.send, streaming.tail, analyze.analyze):
-    app.command(command)
+app.command(streaming.run)
+app.command(streaming.send)
+app.command(streaming.tail)
+app.command(analyze.analyze)
+app.command(evaluate.evaluate)
+app.command(evaluate.sweep)
+app.command(domain.app)
 
 
 def main() -> None:
     configure_logging()
     try:
-        app()
+        app(sys.argv[1:])
     except AspectstreamError as error:
         log.error("%s", error)
         sys.exit(1)

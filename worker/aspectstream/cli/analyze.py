@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 import msgspec
 
-from aspectstream.cli.app import FieldOptions, MethodOptions, ModelOptions, typed
+from aspectstream.cli.app import FieldOptions, MethodOptions, ModelOptions, merged
 from aspectstream.cli.terminal import progress_bar, run_until_signal
 from aspectstream.concurrency import map_in_order
 from aspectstream.errors import ReviewError
@@ -45,7 +45,7 @@ def analyze(
 
     async def work() -> None:
         async with (
-            open_extractor(typed(model_options), method) as extractor,
+            open_extractor(merged(model_options), method) as extractor,
             aclosing(_results(extractor, export)) as results,
         ):
             await show(results)

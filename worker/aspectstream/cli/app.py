@@ -1,6 +1,7 @@
 """Where settings come from: flags, then ASPECTSTREAM_* variables, then aspectstream.toml."""
 
 import json
+import os
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import fields, replace
@@ -18,6 +19,8 @@ MethodOptions = Annotated[MethodSettings, Parameter(name="*", group="Method")]
 KafkaOptions = Annotated[KafkaSettings, Parameter(name="*", group="Kafka")]
 WorkerOptions = Annotated[WorkerSettings, Parameter(name="*", group="Worker")]
 FieldOptions = Annotated[Fields, Parameter(group="Input fields")]
+
+_VLLM_PREFIX = "ASPECTSTREAM_VLLM_"
 
 # One file serves every command, so each command passes over the keys of the others.
 _FILE = config.Toml("aspectstream.toml", use_commands_as_keys=False, allow_unknown=True)
@@ -44,13 +47,22 @@ app = App(
 )
 
 
-def typed(settings: ModelSettings) -> ModelSettings:
-    """vLLM's arguments arrive as text from flags and variables. Read them as JSON if they are."""
+def merged(settings: ModelSettings) -> ModelSettings:
+    """vLLM's arguments from every source: cyclopts keeps only the first source that has any."""
 
     def read(value: Any) -> Any:
         with suppress(TypeError, ValueError):
             return json.loads(value)
         return value
 
-    arguments = {name.replace("-", "_"): read(value) for name, value in settings.vllm.items()}
+    variables = {
+        name.removeprefix(_VLLM_PREFIX).lower(): value
+        for name, value in os.environ.items()
+        if name.startswith(_VLLM_PREFIX)
+    }
+    arguments = {
+        name.replace("-", "_"): read(value)
+        for source in (_FILE.config.get("vllm", {}), variables, settings.vllm)
+        for name, value in source.items()
+    }
     return replace(settings, vllm=arguments)

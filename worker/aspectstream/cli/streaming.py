@@ -9,7 +9,7 @@ from aspectstream.cli.app import (
     MethodOptions,
     ModelOptions,
     WorkerOptions,
-    typed,
+    merged,
 )
 from aspectstream.cli.terminal import log, progress_bar, run_until_signal
 from aspectstream.events import Window
@@ -31,7 +31,7 @@ def run(
 
     # Name a fault in the domain now, rather than after a wait for Kafka or Redis.
     prompt_domain(method)
-    model = typed(model_options)
+    model = merged(model_options)
     with suppress(KeyboardInterrupt):
         run_until_signal(
             run_worker(

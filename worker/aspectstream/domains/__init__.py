@@ -12,23 +12,14 @@ from aspectstream.extraction.domain import Domain, Place, find_faults
 BUILT_IN = {path.stem: path for path in sorted(Path(__file__).parent.glob("*.yaml"))}
 
 
-def load_domain(name_or_path: str) -> Domain:
-    """Read and check a domain. The error lists every fault with its line."""
-    path = BUILT_IN.get(name_or_path, Path(name_or_path))
-    try:
-        text = path.read_text(encoding="utf-8-sig")
-    except (OSError, UnicodeDecodeError) as error:
-        raise SettingsError(
-            f"the domain {name_or_path!r} is neither built in ({', '.join(BUILT_IN)}) "
-            f"nor a readable UTF-8 file: {error}"
-        ) from error
-
+def load_domain(source: str) -> Domain:
+    """Read and check a built-in domain or a file. The error lists every fault with its line."""
+    faults: list[tuple[Place, str]]
     try:
         # BaseLoader reads every value as text, so that the opinion "no" is not False.
-        root = yaml.compose(text, yaml.BaseLoader)
-        domain = msgspec.convert(yaml.load(text, yaml.BaseLoader), Domain, strict=False)
+        domain = msgspec.convert(yaml.load(_read(source), yaml.BaseLoader), Domain, strict=False)
     except yaml.YAMLError as error:
-        raise SettingsError(f"{path} is not valid YAML: {error}") from error
+        raise SettingsError(f"{source} is not valid YAML: {error}") from error
     except msgspec.ValidationError as error:
         message, _, place = str(error).partition(" - at `$")
         faults = [(tuple(re.findall(r"\w+", place)), message)]
@@ -36,14 +27,29 @@ def load_domain(name_or_path: str) -> Domain:
         faults = list(find_faults(domain))
 
     if faults:
-        lines = (f"{path}:{_line(root, place)}: {message}" for place, message in faults)
+        root = yaml.compose(_read(source), yaml.BaseLoader)
+        lines = (f"{source}:{_line(root, place)}: {message}" for place, message in faults)
         raise SettingsError("\n".join(lines))
     return domain
+
+
+def describe_place(source: str, place: Place) -> str:
+    return f"{source}:{_line(yaml.compose(_read(source), yaml.BaseLoader), place)}"
 
 
 def dump_domain(domain: Domain) -> str:
     content = msgspec.json.decode(msgspec.json.encode(domain))
     return yaml.safe_dump(content, sort_keys=False, allow_unicode=True, width=1000)
+
+
+def _read(source: str) -> str:
+    try:
+        return BUILT_IN.get(source, Path(source)).read_text(encoding="utf-8-sig")
+    except (OSError, UnicodeDecodeError) as error:
+        raise SettingsError(
+            f"the domain {source!r} is neither built in ({', '.join(BUILT_IN)}) "
+            f"nor a readable UTF-8 file: {error}"
+        ) from error
 
 
 def _line(node: yaml.Node | None, place: Place) -> int:

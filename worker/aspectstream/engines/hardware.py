@@ -30,6 +30,10 @@ def detect() -> Hardware:
     raise SettingsError("vLLM is not installed: run `make setup` in the aspectstream folder")
 
 
+def choose_shots(shots: int | None) -> int:
+    return detect().shots if shots is None else shots
+
+
 def prepare_environment(hardware: Hardware) -> None:
     """Set what vLLM reads as it is imported. Variables that the user has set are kept."""
     defaults = {

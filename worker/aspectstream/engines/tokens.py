@@ -1,5 +1,6 @@
 """Turns prompts into token ids, keeping review text apart from the model's special tokens."""
 
+from collections.abc import Mapping
 from typing import Any
 
 from aspectstream.engines.protocol import Prefix, Request
@@ -60,3 +61,19 @@ class Tokens:
         return list(
             self._tokenizer.encode(text, add_special_tokens=False, split_special_tokens=True)
         )
+
+
+def load_tokens(model: str, arguments: Mapping[str, Any]) -> tuple[Tokens, int]:
+    """A model's tokens and the length of its context, without starting it."""
+    from transformers import AutoConfig, AutoTokenizer
+
+    revision = arguments.get("revision")
+    try:
+        tokenizer = AutoTokenizer.from_pretrained(model, revision=revision)
+        config = AutoConfig.from_pretrained(model, revision=revision).get_text_config()
+    except (OSError, ValueError) as error:
+        raise SettingsError(f"cannot load {model}: {error}") from error
+    limit = arguments.get("max_model_len")
+    if not isinstance(limit, int) or limit <= 0:
+        limit = int(config.max_position_embeddings)
+    return Tokens(tokenizer), limit

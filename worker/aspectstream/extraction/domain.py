@@ -5,7 +5,7 @@ from typing import Literal
 
 from msgspec import Struct
 
-from aspectstream.extraction.answers import BETWEEN_ELEMENTS, BETWEEN_TUPLES, IMPLICIT, show
+from aspectstream.extraction.answers import show
 from aspectstream.extraction.spans import occurrences
 from aspectstream.extraction.tasks import TERMS, Label
 from aspectstream.reviews.sentences import clean
@@ -30,13 +30,13 @@ class Domain(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
 
 def find_faults(domain: Domain) -> Iterator[tuple[Place, str]]:
     """What would make the domain teach answers that the grammar forbids, and where."""
+    shown: dict[str, str] = {}
     for category in domain.categories:
-        if show(clean(category)) != category or not 0 < len(category) <= MAX_CATEGORY_LENGTH:
-            yield (
-                ("categories", category),
-                f"the category {category!r} must have 1 to {MAX_CATEGORY_LENGTH} characters, "
-                f"single spaces, and no {BETWEEN_ELEMENTS}, {BETWEEN_TUPLES} or {IMPLICIT}",
-            )
+        place = ("categories", category)
+        if clean(category) != category or not 0 < len(category) <= MAX_CATEGORY_LENGTH:
+            yield place, f"a category has 1 to {MAX_CATEGORY_LENGTH} characters and single spaces"
+        elif (twin := shown.setdefault(show(category), category)) != category:
+            yield place, f"the model cannot tell the category {category!r} from {twin!r}"
 
     for at, example in enumerate(domain.examples):
         if not clean(example.text):

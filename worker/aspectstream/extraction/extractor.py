@@ -2,8 +2,7 @@
 
 import asyncio
 from collections import defaultdict
-from collections.abc import Iterable
-from functools import partial
+from collections.abc import Iterable, Sequence
 from hashlib import blake2b
 from typing import Protocol
 from uuid import uuid4
@@ -13,11 +12,14 @@ from async_lru import alru_cache
 from msgspec import Struct
 
 from aspectstream.concurrency import gather
+from aspectstream.engines.protocol import Engine
 from aspectstream.events import Opinion, Polarity, Provenance, Result, Verdict
+from aspectstream.extraction.domain import Domain
 from aspectstream.extraction.prompter import Prompter
 from aspectstream.extraction.spans import Offsets, locate
-from aspectstream.extraction.strategies import build_strategy
+from aspectstream.extraction.strategies import Question, build_strategy
 from aspectstream.extraction.tasks import Label
+from aspectstream.extraction.vote import Answer, Decision
 from aspectstream.reviews.review import Review, identify
 from aspectstream.reviews.sentences import Sentence, split_review
 from aspectstream.settings import MethodSettings
@@ -48,22 +50,26 @@ class SentenceCache(Protocol):
 
 class Extractor:
     def __init__(
-        self, prompter: Prompter, settings: MethodSettings, cache: SentenceCache | None = None
+        self,
+        engine: Engine,
+        domain: Domain,
+        settings: MethodSettings,
+        cache: SentenceCache | None = None,
     ) -> None:
-        self.prompter = prompter
+        self.prompter = prompter = Prompter(engine, domain, settings)
         self.strategy = build_strategy(settings, prompter.task)
         self._whole = settings.unit == "review"
         self._cache = cache
         # Also makes copies of a sentence that are in flight together share one vote.
         self._find_once = alru_cache(RECENT_SENTENCES)(self._find)
 
-        method = [METHOD_VERSION, settings.unit, repr(self.strategy)]
+        method = [METHOD_VERSION, self._whole, repr(self.strategy)]
         described = msgspec.json.encode([*method, prompter.describe(self.strategy.questions)])
         fingerprint = blake2b(described, digest_size=8).hexdigest()
-        self.provenance = Provenance(prompter.engine.model, settings.strategy, fingerprint)
+        self.provenance = Provenance(engine.model, settings.strategy, fingerprint)
 
         # Enough sentences to keep the engine full, and no more: the oldest reviews finish first.
-        self.sentences_at_once = max(prompter.engine.concurrency // 2, 2)
+        self.sentences_at_once = max(engine.concurrency // 2, 2)
         self.reviews_at_once = 16 * self.sentences_at_once
         self._slots = asyncio.Semaphore(self.sentences_at_once)
 
@@ -97,6 +103,18 @@ class Extractor:
             extractor=self.provenance,
         )
 
+    async def decide(self, sentence: str) -> tuple[Decision, dict[Question, Answer]]:
+        """One clean sentence's vote, past every cache, and the answers that it rests on."""
+        answers: dict[Question, Answer] = {}
+
+        async def ask(questions: Sequence[Question]) -> list[Answer]:
+            wave = await self.prompter.ask(sentence, questions)
+            answers.update(zip(questions, wave, strict=True))
+            return wave
+
+        async with self._slots:
+            return await self.strategy.decide(ask), answers
+
     async def _find_all(self, sentences: list[Sentence]) -> dict[str, list[Finding] | None]:
         found: dict[str, list[Finding] | None] = {}
         waiting = (sentence.text for sentence in sentences)
@@ -115,8 +133,7 @@ class Extractor:
         if self._cache and (cached := await self._cache.get(key)) is not None:
             return cached
 
-        async with self._slots:
-            decision = await self.strategy.decide(partial(self.prompter.ask, sentence))
+        decision, _ = await self.decide(sentence)
         if decision is None:
             return None
 

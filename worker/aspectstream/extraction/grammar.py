@@ -1,40 +1,36 @@
-"""The grammar of one sentence's answers, in XGrammar's EBNF. Its size is linear in the sentence."""
+"""The grammar of one sentence's answers, in XGrammar's EBNF, and linear in the sentence."""
 
 import json
 from collections.abc import Iterable
 from itertools import pairwise
 
 from aspectstream.extraction.answers import (
-    BETWEEN_ELEMENTS,
     BETWEEN_TUPLES,
     IMPLICIT,
+    MARKS,
     NO_OPINION,
     POLARITIES,
     show,
 )
 from aspectstream.extraction.spans import words
-from aspectstream.extraction.tasks import TERMS, Task, View
+from aspectstream.extraction.tasks import TERMS, Element, Task, View
 
 
 def build_grammar(sentence: str, view: View, task: Task, categories: Iterable[str]) -> str:
     """An answer is a bounded list of tuples, whose terms are spans of the sentence."""
-    more = most_tuples(sentence) - 1
-    answers = [f"tuple ({_spaced(BETWEEN_TUPLES)} tuple){{0,{more}}}"]
+    answers = f"tuple ({_literal(BETWEEN_TUPLES)} tuple){{0,{most_tuples(sentence) - 1}}}"
     if task.allows_no_opinion:
-        answers.append(_spaced(NO_OPINION))
+        answers += f" | {_literal(NO_OPINION)}"
 
-    rules = {
-        "root": f'({" | ".join(answers)}) "\\n"?',
-        "tuple": f" {_spaced(BETWEEN_ELEMENTS)} ".join(view),
-        "polarity": " | ".join(map(_spaced, POLARITIES)),
-    }
-    if "category" in view:
-        rules["category"] = " | ".join(map(_spaced, categories))
-    if terms := [term for term in TERMS if term in view]:
-        rules |= {
-            term: f"span | {_spaced(IMPLICIT)}" if term in task.implicit else "span"
-            for term in terms
-        }
+    rules = {"root": f'({answers}) "\\n"?', "tuple": " ".join(view)}
+    for element in view:
+        if element in TERMS:
+            opening, closing = map(_literal, MARKS[element])
+            term = f"(span | {_literal(IMPLICIT)})" if element in task.implicit else "span"
+            rules[element] = f"{opening} {term} {closing}"
+        else:
+            rules[element] = _one_of(categories if element == "category" else POLARITIES, element)
+    if any(term in view for term in TERMS):
         rules |= _span_rules(show(sentence))
     return "".join(f"{name} ::= {body}\n" for name, body in rules.items())
 
@@ -42,7 +38,7 @@ def build_grammar(sentence: str, view: View, task: Task, categories: Iterable[st
 def most_tuples(sentence: str) -> int:
     """Small models repeat themselves until they are stopped."""
     length = len(words(sentence))
-    return min(length, 4 + length // 6, 24)
+    return min(length + 1, 4 + length // 6, 24)
 
 
 def _span_rules(sentence: str) -> dict[str, str]:
@@ -52,11 +48,11 @@ def _span_rules(sentence: str) -> dict[str, str]:
     for at, ((_, end), (start, _)) in enumerate(pairwise(edges)):
         gap = _literal(sentence[end:start]) if start > end else ""
         rules[f"w{at}"] += f" ({gap} w{at + 1})?"
-    return {"span": f'" " ({" | ".join(rules)})'} | rules
+    return {"span": " | ".join(rules)} | rules
 
 
-def _spaced(text: str) -> str:
-    return _literal(f" {text}")
+def _one_of(values: Iterable[str], element: Element) -> str:
+    return " | ".join(_literal(show(value).join(MARKS[element])) for value in values)
 
 
 def _literal(text: str) -> str:

@@ -5,7 +5,7 @@ import re
 from collections.abc import Collection
 from difflib import get_close_matches
 
-from aspectstream.extraction.answers import IMPLICIT
+from aspectstream.extraction.answers import IMPLICIT, Row
 from aspectstream.extraction.tasks import View
 
 _STRING = r"""(?:'[^'\n]*'|"[^"\n]*")"""
@@ -14,7 +14,7 @@ _TUPLE = rf"[(\[]\s*{_VALUE}(?:\s*,\s*{_VALUE})+\s*(?:,\s*)?[)\]]"
 _LIST = re.compile(rf"\[\s*(?:{_TUPLE}\s*(?:,\s*)?)*\]")
 
 
-def split_list(answer: str, view: View, categories: Collection[str]) -> list[list[str]] | None:
+def split_list(answer: str, view: View, categories: Collection[str]) -> list[Row] | None:
     """The rows of the answer's last list of tuples, or None if it has none."""
     lists = _LIST.findall(answer.replace("‘", "'").replace("’", "'"))
     try:
@@ -26,7 +26,7 @@ def split_list(answer: str, view: View, categories: Collection[str]) -> list[lis
         at = view.index("category")
         for row in rows:
             row[at : at + 1] = [_nearest(name, categories) for name in row[at : at + 1]]
-    return rows
+    return list(rows)
 
 
 def _nearest(name: str, categories: Collection[str]) -> str:

@@ -7,14 +7,13 @@ from msgspec.structs import replace
 
 from aspectstream.concurrency import gather
 from aspectstream.engines.protocol import Completion, Engine, Prefix, Request, Usage
-from aspectstream.errors import SettingsError
 from aspectstream.extraction import prompting
-from aspectstream.extraction.answers import show, split_answer, to_labels
+from aspectstream.extraction.answers import Row, show, split_answer, to_labels
 from aspectstream.extraction.domain import Domain
 from aspectstream.extraction.grammar import build_grammar
 from aspectstream.extraction.lists import split_list
 from aspectstream.extraction.strategies import Question, Style
-from aspectstream.extraction.tasks import Label, Task, View
+from aspectstream.extraction.tasks import Label, View, choose_task
 from aspectstream.extraction.vote import Answer
 from aspectstream.settings import MethodSettings
 
@@ -22,18 +21,14 @@ SAMPLING_TEMPERATURE = 0.8
 THINKING_TOKENS: dict[Style, int] = {"reasoning": 256, "cot": 512, "umr": 1024}
 
 # A sentence with one of everything. Its requests stand for all others in a fingerprint.
-_PROBE = 'The iPad\'s 2-in-1 case | cover; NULL é 很好 "broke".'
+_PROBE = 'The iPad\'s 2-in-1 case (cover); NULL é 很好 "broke".'
 
 
 class Prompter:
-    def __init__(
-        self, engine: Engine, domain: Domain, task: Task, settings: MethodSettings
-    ) -> None:
-        if "category" in task.elements and not domain.categories:
-            raise SettingsError(f"the task {task.name} needs categories; {domain.name} has none")
+    def __init__(self, engine: Engine, domain: Domain, settings: MethodSettings) -> None:
         self.engine = engine
         self.domain = domain
-        self.task = task
+        self.task = choose_task(settings)
         self._settings = settings
         self._prefixes: dict[Question, list[Prefix]] = {}
 
@@ -70,7 +65,7 @@ class Prompter:
         if free:
             request = replace(request, text=free.text, reply=thought.text + request.reply)
         answer = await self.engine.complete(request)
-        rows = split_answer(answer.text, truncated=answer.truncated)
+        rows = split_answer(answer.text, view, truncated=answer.truncated)
         usage = thought.usage + answer.usage
         return Answer(self._labels(rows, view, sentence), answer.entropy, usage)
 
@@ -103,7 +98,7 @@ class Prompter:
         )
 
     def _labels(
-        self, rows: list[list[str]] | None, view: View, sentence: str
+        self, rows: Sequence[Row] | None, view: View, sentence: str
     ) -> tuple[Label, ...] | None:
         return to_labels(rows, view, sentence, self.task, self.domain.categories)
 

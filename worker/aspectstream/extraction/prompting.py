@@ -5,7 +5,7 @@ from pathlib import Path
 from string import Template
 
 from aspectstream.engines.protocol import Prefix
-from aspectstream.extraction.answers import BETWEEN_ELEMENTS, NO_OPINION, show, write_answer
+from aspectstream.extraction.answers import NO_OPINION, show, write_answer, write_format
 from aspectstream.extraction.domain import Domain
 from aspectstream.extraction.strategies import Style
 from aspectstream.extraction.tasks import Task, View
@@ -18,7 +18,7 @@ _EXEMPLARS = [path.read_text("utf-8").strip() for path in sorted(_FOLDER.glob("u
 
 SYSTEM = _TEMPLATES["system"]
 THINK_CUE = _TEMPLATES["reasoning"]
-ANSWER_CUE = "\nAnswer:"
+ANSWER_CUE = "\nOpinions:"
 
 
 def build_prefixes(style: Style, domain: Domain, task: Task, view: View) -> list[Prefix]:
@@ -44,20 +44,20 @@ def _few_shot(domain: Domain, task: Task, view: View) -> str:
         labels = task.project(example.opinions)
         if labels or task.allows_no_opinion:
             answer = clean(write_answer(labels, view))
-            examples += f"Text: {show(clean(example.text))}{ANSWER_CUE} {answer}\n\n"
+            examples += f"Review: {show(clean(example.text))}{ANSWER_CUE} {answer}\n\n"
 
-    no_opinion = f" Answer {NO_OPINION} if the text judges nothing."
+    no_opinion = f" Answer{NO_OPINION} if the text judges nothing."
     return _fill(
         "direct",
         domain,
         task,
         no_opinion=no_opinion if task.allows_no_opinion else "",
-        format=f" {BETWEEN_ELEMENTS} ".join(view),
+        format=write_format(view),
         examples=examples,
     )
 
 
-def _fill(template: str, domain: Domain, task: Task, **values: str) -> str:
+def define_elements(domain: Domain, task: Task) -> str:
     lines = [
         f"- {element}: {_ELEMENTS[element]}{_ELEMENTS['implicit'] * (element in task.implicit)}"
         for element in task.elements
@@ -65,10 +65,13 @@ def _fill(template: str, domain: Domain, task: Task, **values: str) -> str:
     if "category" in task.elements:
         lines += ["", "Categories:"]
         lines += [
-            f"- {name}: {description}" if description else f"- {name}"
+            f"- {show(name)}: {description}" if description else f"- {show(name)}"
             for name, description in domain.categories.items()
         ]
-    definitions = "\n".join(lines) + "\n"
+    return "\n".join(lines) + "\n"
+
+
+def _fill(template: str, domain: Domain, task: Task, **values: str) -> str:
     return Template(_TEMPLATES[template]).substitute(
-        values, subject=domain.subject, definitions=definitions
+        values, subject=domain.subject, definitions=define_elements(domain, task)
     )

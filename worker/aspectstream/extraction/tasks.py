@@ -6,8 +6,10 @@ from itertools import permutations
 from typing import Literal
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from aspectstream.events import Polarity
+from aspectstream.settings import MethodSettings
 
 Element = Literal["aspect", "category", "polarity", "opinion"]
 View = tuple[Element, ...]
@@ -38,18 +40,25 @@ class Task(Struct, frozen=True):
     def project(self, labels: Iterable[Label]) -> tuple[Label, ...]:
         """The labels as this task sees them, less those that it cannot express."""
         required = [element for element in self.elements if element not in self.implicit]
-        projected = (
-            Label(**{element: getattr(label, element) for element in self.elements})
+        return self.restrict(
+            label
             for label in labels
             if all(getattr(label, element) is not None for element in required)
         )
-        return tuple(dict.fromkeys(projected))
+
+    def restrict(self, labels: Iterable[Label]) -> tuple[Label, ...]:
+        """The distinct labels that are left when only this task's elements count."""
+        restricted = (
+            Label(**{element: getattr(label, element) for element in self.elements})
+            for label in labels
+        )
+        return tuple(dict.fromkeys(restricted))
 
 
 TASKS = {
     task.name: task
     for task in (
-        Task("acos", ("aspect", "category", "polarity", "opinion"), m=17, implicit=TERMS),
+        Task("acos", ("opinion", "aspect", "polarity", "category"), m=17, implicit=TERMS),
         Task("asqp", ("aspect", "category", "polarity", "opinion"), m=17, implicit=("aspect",)),
         Task("tasd", ("aspect", "category", "polarity"), m=5, implicit=("aspect",)),
         Task("aste", ("aspect", "opinion", "polarity"), m=5),
@@ -57,6 +66,10 @@ TASKS = {
         Task("e2e", ("aspect", "polarity"), m=1),
     )
 }
+
+
+def choose_task(settings: MethodSettings) -> Task:
+    return replace(TASKS[settings.task or "acos"], allows_no_opinion=not settings.require_opinion)
 
 
 @cache

@@ -1,7 +1,7 @@
 """Follows the output topics, in no consumer group, so that no worker is disturbed."""
 
 import logging
-from collections.abc import AsyncIterator
+from collections.abc import AsyncGenerator
 
 import msgspec
 from aiokafka import AIOKafkaConsumer
@@ -16,7 +16,7 @@ log = logging.getLogger(__name__)
 Event = Result | Window | DeadLetter
 
 
-async def follow(settings: KafkaSettings, *, from_start: bool) -> AsyncIterator[Event]:
+async def follow(settings: KafkaSettings, *, from_start: bool) -> AsyncGenerator[Event, None]:
     kinds: dict[str, type[Event]] = {
         settings.output_topic: Result,
         settings.windows_topic: Window,

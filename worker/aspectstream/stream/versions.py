@@ -68,8 +68,9 @@ def judge(entry: Entry | None, version: Version) -> Step:
     same_content = version.content_hash == entry.content_hash
     if not entry.deleted:
         return Step.ADVANCE if same_content else Step.ANALYSE
-    # With no `updated_at` to say otherwise, the same words are a late copy, not a new posting.
-    return Step.SKIP if same_content and version.review.updated_at is None else Step.ANALYSE
+    # Unless a later `updated_at` says otherwise, the same words are a late copy.
+    reposted = version.review.updated_at and version.order.changed_at > entry.order.changed_at
+    return Step.SKIP if same_content and not reposted else Step.ANALYSE
 
 
 def _judge_tombstone(entry: Entry | None, order: Order) -> Step:

@@ -1,0 +1,86 @@
+"""An engine that answers by rule, and a worker process that runs on it.
+
+It finds "<aspect> is <opinion>" for a few known words. A sentence with "slow" takes a while,
+and one with "stuck" never ends.
+"""
+
+import asyncio
+import re
+import sys
+from contextlib import asynccontextmanager, suppress
+
+from aspectstream.cli.terminal import configure_logging, run_until_signal
+from aspectstream.domains import load_domain
+from aspectstream.engines.protocol import Completion, EngineUnavailableError, Usage
+from aspectstream.extraction.answers import write_answer, write_format
+from aspectstream.extraction.extractor import Extractor
+from aspectstream.extraction.tasks import TASKS, Label
+from aspectstream.reviews.fields import Fields
+from aspectstream.settings import KafkaSettings, MethodSettings, WorkerSettings
+from aspectstream.stream.worker import run_worker
+
+CATEGORIES = {"zipper": "durability", "price": "price", "tea": "taste", "box": "packaging"}
+POLARITIES = {"good": "positive", "bad": "negative", "okay": "neutral"}
+
+DOMAIN = load_domain("ecommerce")
+
+_OPINION = re.compile(rf"({'|'.join(CATEGORIES)}) is ({'|'.join(POLARITIES)})")
+_VIEWS = {write_format(view): view for task in TASKS.values() for view in task.views}
+
+
+class ScriptedEngine:
+    model = "scripted"
+    identity = "scripted"
+    concurrency = 64
+
+    def __init__(self, reply=None):
+        self.requests = []
+        self.pinned = []
+        self.failures_left = 0
+        self._reply = reply or answer_by_rule
+
+    async def pin(self, prefixes):
+        self.pinned = list(prefixes)
+
+    async def complete(self, request):
+        self.requests.append(request)
+        if self.failures_left:
+            self.failures_left -= 1
+            raise EngineUnavailableError("scripted failure")
+        if "stuck" in request.text:
+            await asyncio.Event().wait()
+        if "slow" in request.text:
+            await asyncio.sleep(0.2)
+        return Completion(text=self._reply(request), entropy=0.1, usage=Usage(10, 8, 3))
+
+
+def answer_by_rule(request):
+    labels = [
+        Label(aspect=aspect, category=CATEGORIES[aspect], polarity=POLARITIES[word], opinion=word)
+        for aspect, word in _OPINION.findall(request.text)
+    ]
+    view = _VIEWS[re.search(r"^Format: (.*)$", request.prefix.text, re.MULTILINE)[1]]
+    return write_answer(labels, view)
+
+
+def make_extractor(engine=None, cache=None, **method):
+    return Extractor(engine or ScriptedEngine(), DOMAIN, MethodSettings(**method), cache)
+
+
+def opener(engine, **method):
+    @asynccontextmanager
+    async def open_extractor(cache):
+        extractor = make_extractor(engine, cache, **method)
+        await extractor.warm_up()
+        yield extractor
+
+    return open_extractor
+
+
+if __name__ == "__main__":
+    kafka, input_topic, output_topic, redis = sys.argv[1:]
+    topics = KafkaSettings(kafka=kafka, input_topic=input_topic, output_topic=output_topic)
+    settings = WorkerSettings(redis=redis, session_timeout_ms=3000, max_in_flight=100)
+    configure_logging()
+    with suppress(KeyboardInterrupt):
+        run_until_signal(run_worker(opener(ScriptedEngine()), topics, settings, Fields()))

@@ -1,0 +1,155 @@
+"""A shop's side of a pipeline on real Kafka and Redis: it sends records and reads events."""
+
+import asyncio
+import json
+import sys
+from collections import Counter
+from contextlib import asynccontextmanager
+from dataclasses import replace
+from datetime import datetime
+from uuid import uuid4
+
+from aiokafka import AIOKafkaConsumer, AIOKafkaProducer, TopicPartition
+
+from aspectstream.concurrency import cancel
+from aspectstream.reviews.fields import Fields
+from aspectstream.settings import KafkaSettings, WorkerSettings
+from aspectstream.stream.kafka import connect, input_topics, output_topics
+from aspectstream.stream.worker import run_worker
+from tests.scripted import ScriptedEngine, opener
+
+VERDICTS = ("positive", "neutral", "negative", "mixed")
+
+
+def review(review_id, text, **fields):
+    defaults = {"product_id": "B01", "created_at": "2027-01-02T10:15:00Z"}
+    return defaults | {"review_id": review_id, "text": text} | fields
+
+
+async def eventually(condition, seconds=60):
+    async with asyncio.timeout(seconds):
+        while not await condition():  # noqa: ASYNC110
+            await asyncio.sleep(0.1)
+
+
+class Shop:
+    def __init__(self, kafka_address, redis_url, partitions=3):
+        name = uuid4().hex[:8]
+        self.topics = KafkaSettings(
+            kafka=kafka_address,
+            input_topic=f"reviews-{name}",
+            output_topic=f"aspects-{name}",
+            partitions=partitions,
+        )
+        self.settings = WorkerSettings(redis=redis_url, drain_seconds=1)
+
+    async def create_topics(self):
+        async with connect(
+            self.topics, input_topics(self.topics) | output_topics(self.topics), wait=True
+        ):
+            return self
+
+    @asynccontextmanager
+    async def worker(self, engine=None, fields=None, method=None, **settings):
+        open_extractor = opener(engine or ScriptedEngine(), **method or {})
+        settings = replace(self.settings, **settings)
+        task = asyncio.create_task(
+            run_worker(open_extractor, self.topics, settings, fields or Fields())
+        )
+        try:
+            yield task
+        finally:
+            await cancel([task])
+        assert task.cancelled(), task.exception()
+
+    @asynccontextmanager
+    async def worker_process(self):
+        topics = self.topics
+        arguments = [topics.kafka, topics.input_topic, topics.output_topic, self.settings.redis]
+        process = await asyncio.create_subprocess_exec(
+            sys.executable, "-m", "tests.scripted", *arguments, stderr=asyncio.subprocess.PIPE
+        )
+        try:
+            yield process
+        finally:
+            if process.returncode is None:
+                process.kill()
+            await process.wait()
+
+    async def send(self, *values, key=None, **options):
+        """Reviews are keyed by their id, unless a key is given."""
+        async with AIOKafkaProducer(bootstrap_servers=self.topics.kafka, linger_ms=5) as producer:
+            sending = []
+            for value in values:
+                own_key = value.get("review_id", "").encode() if isinstance(value, dict) else None
+                body = json.dumps(value).encode() if isinstance(value, dict) else value
+                sending.append(
+                    await producer.send(
+                        self.topics.input_topic, body, key or own_key or None, **options
+                    )
+                )
+            await asyncio.gather(*sending)
+
+    async def read(self, topic):
+        async with AIOKafkaConsumer(
+            bootstrap_servers=self.topics.kafka, auto_offset_reset="earliest"
+        ) as consumer:
+            partitions = self._partitions(topic)
+            consumer.assign(partitions)
+            ends = await consumer.end_offsets(partitions)
+            records = []
+            while len(records) < sum(ends.values()):
+                for batch in (await consumer.getmany(timeout_ms=100)).values():
+                    records += batch
+            return records
+
+    async def results(self):
+        return await self._events(self.topics.output_topic)
+
+    async def dead_letters(self):
+        return await self._events(self.topics.dead_letters_topic)
+
+    async def uncommitted(self):
+        group = f"aspectstream.{self.topics.output_topic}"
+        partitions = self._partitions(self.topics.input_topic)
+        async with AIOKafkaConsumer(bootstrap_servers=self.topics.kafka) as consumer:
+            ends = await consumer.end_offsets(partitions)
+        async with connect(self.topics, {}) as broker:
+            committed = await broker.config.admin_client.list_consumer_group_offsets(group)
+        return sum(ends.values()) - sum(max(position.offset, 0) for position in committed.values())
+
+    async def settle(self, seconds=60):
+        """Wait until every record is committed, and the published totals equal a recount."""
+
+        async def settled():
+            return not await self.uncommitted() and await self.totals() == await self.recount()
+
+        await eventually(settled, seconds)
+
+    async def has_results(self, count):
+        async def arrived():
+            return len({result["review_id"] for result in await self.results()}) >= count
+
+        await eventually(arrived)
+
+    async def totals(self):
+        windows = sorted(await self._events(self.topics.windows_topic), key=lambda w: w["version"])
+        latest = {(w["product_id"], w["category"], w["start"]): w for w in windows}
+        counts = {(*key, verdict): w[verdict] for key, w in latest.items() for verdict in VERDICTS}
+        return +Counter(counts)
+
+    async def recount(self):
+        results = sorted(await self.results(), key=lambda result: result["revision"])
+        counts = Counter()
+        for result in {result["review_id"]: result for result in results}.values():
+            for category, verdict in result["categories"].items():
+                hour = f"{datetime.fromisoformat(result['created_at']):%Y-%m-%dT%H}:00:00Z"
+                for product in {result["product_id"], None}:
+                    counts[product, category, hour, verdict] += 1
+        return counts
+
+    async def _events(self, topic):
+        return [json.loads(record.value) for record in await self.read(topic)]
+
+    def _partitions(self, topic):
+        return [TopicPartition(topic, number) for number in range(self.topics.partitions)]
