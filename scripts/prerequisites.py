@@ -30,11 +30,11 @@ def check_system(device: str) -> None:
     if sys.platform != "linux":
         sys.exit("The pinned vLLM builds run only on Linux.")
 
-    # PyTorch compiles some of vLLM's kernels on first use, even in eager mode.
+    # On a GPU, vLLM compiles kernels as it starts.
     missing = {}
-    if not shutil.which(os.environ.get("CXX", "g++")):
+    if device == "gpu" and not shutil.which(os.environ.get("CXX", "g++")):
         missing["g++"] = "a C++ compiler"
-    if not Path(sysconfig.get_path("include"), "Python.h").exists():
+    if device == "gpu" and not Path(sysconfig.get_path("include"), "Python.h").exists():
         missing[f"{PYTHON}-dev"] = "Python's headers"
     if device == "cpu" and not can_load("libnuma.so.1"):
         missing["libnuma1"] = "libnuma"

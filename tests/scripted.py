@@ -42,6 +42,9 @@ class ScriptedEngine:
     async def pin(self, prefixes):
         self.pinned = list(prefixes)
 
+    async def revive(self):
+        pass
+
     async def complete(self, request):
         self.requests.append(request)
         if self.failures_left:

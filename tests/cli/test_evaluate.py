@@ -72,7 +72,7 @@ def test_a_sweep_needs_no_model_and_agrees_with_real_runs(evaluate, command, eng
         o["options"]: (o["micro_f1"], o["views_per_sentence"]) for o in map(json.loads, lines)
     }
     assert outcomes["--strategy mvp --m 17"] == (full["micro_f1"], 24)
-    assert outcomes["--strategy adaptive --lead 3 --max-views 9"] == (adaptive["micro_f1"], 3)
+    assert outcomes["--strategy adaptive --lead 3 --max-views 7"] == (adaptive["micro_f1"], 3)
     assert not engine.requests
 
 

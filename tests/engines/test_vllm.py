@@ -123,5 +123,6 @@ async def test_an_engine_that_died_is_started_again_with_its_pins(vllm):
     core.kill()
     with pytest.raises(EngineUnavailableError):
         await cached_tokens(vllm, prefix)
+    await vllm.revive()
 
     assert await cached_tokens(vllm, prefix) == 256

@@ -76,7 +76,7 @@ async def test_adaptive_goes_on_until_every_tuple_is_settled():
 
 @given(st.lists(answers, min_size=9, max_size=9))
 async def test_adaptive_with_a_lead_out_of_reach_ends_as_the_full_vote_would(views):
-    decision, waves = await decide(views, lead=99)
+    decision, waves = await decide(views, lead=99, max_views=9)
     assert decision.keys() == vote(views, 9).keys()
     assert sum(waves) <= 9
 

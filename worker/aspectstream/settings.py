@@ -49,7 +49,7 @@ class MethodSettings:
     lead: int = 3
     """adaptive: by how many votes every tuple must be in or out."""
 
-    max_views: int = 9
+    max_views: int = 7
     """adaptive: the most views for one sentence."""
 
     m: int | None = None

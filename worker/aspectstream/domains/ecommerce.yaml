@@ -1,5 +1,6 @@
 # Reviews of any product bought online. The examples are written and labelled by a model.
-# Order matters: the first 14 cover every category, for prompts that hold only a few.
+# Order matters: a CPU prompt shows the first 14. They cover every category, and a small model
+# answers "none" about as readily as they do.
 schema: 1
 name: ecommerce
 subject: products bought online
@@ -9,7 +10,7 @@ categories:
   durability: whether it lasts, or breaks and wears out
   performance: how well it does its job
   usability: ease of use, setup and cleaning
-  fit: size and fit
+  size: size and fit
   comfort: how it feels to wear or use
   appearance: looks, color and style
   taste: taste and smell
@@ -18,27 +19,21 @@ categories:
   packaging: the box, wrapping or container
   service: seller, support, returns and refunds
 examples:
-  - text: The tea is delicious but the price is too high.
+  - text: Shipping was fast, but the box was crushed.
     opinions:
-      - {aspect: tea, opinion: delicious, category: taste, polarity: positive}
-      - {aspect: price, opinion: too high, category: price, polarity: negative}
-  - text: I love it and use it every day.
-    opinions:
-      - {opinion: love, category: overall, polarity: positive}
+      - {aspect: Shipping, opinion: fast, category: delivery, polarity: positive}
+      - {aspect: box, opinion: crushed, category: packaging, polarity: negative}
   - text: I bought this for my son in March.
     opinions: []
   - text: The fabric feels cheap and the sleeves are too short.
     opinions:
       - {aspect: fabric, opinion: cheap, category: quality, polarity: negative}
-      - {aspect: sleeves, opinion: too short, category: fit, polarity: negative}
-  - text: Great little blender
+      - {aspect: sleeves, opinion: too short, category: size, polarity: negative}
+  - text: The vacuum works well and setup was easy.
     opinions:
-      - {aspect: blender, opinion: Great, category: overall, polarity: positive}
-  - text: Shipping was fast, but the box was crushed.
-    opinions:
-      - {aspect: Shipping, opinion: fast, category: delivery, polarity: positive}
-      - {aspect: box, opinion: crushed, category: packaging, polarity: negative}
-  - text: We usually have it with breakfast.
+      - {aspect: vacuum, opinion: works well, category: performance, polarity: positive}
+      - {aspect: setup, opinion: easy, category: usability, polarity: positive}
+  - text: We usually have it with breakfast, or take it on long walks.
     opinions: []
   - text: The seller never answered my emails.
     opinions:
@@ -50,18 +45,26 @@ examples:
   - text: It broke after two days.
     opinions:
       - {opinion: broke, category: durability, polarity: negative}
-  - text: The flavor is just okay.
+  - text: The flavor is just okay, and nothing that I would write home about.
     opinions:
       - {aspect: flavor, opinion: okay, category: taste, polarity: neutral}
+  - text: Great little blender
+    opinions:
+      - {aspect: blender, opinion: Great, category: overall, polarity: positive}
+  - text: The price is too high for what you get.
+    opinions:
+      - {aspect: price, opinion: too high, category: price, polarity: negative}
   - text: There are six bags in each box.
     opinions: []
+  - text: This tea is delicious, hot or over ice.
+    opinions:
+      - {aspect: tea, opinion: delicious, category: taste, polarity: positive}
+  - text: I love it and use it every day.
+    opinions:
+      - {opinion: love, category: overall, polarity: positive}
   - text: I would not recommend this to anyone.
     opinions:
       - {opinion: not recommend, category: overall, polarity: negative}
-  - text: The vacuum works well and setup was easy.
-    opinions:
-      - {aspect: vacuum, opinion: works well, category: performance, polarity: positive}
-      - {aspect: setup, opinion: easy, category: usability, polarity: positive}
   - text: these crackers were stale and way too salty
     opinions:
       - {aspect: crackers, opinion: stale, category: taste, polarity: negative}
@@ -119,7 +122,7 @@ examples:
     opinions: []
   - text: the jeans fit perfectly
     opinions:
-      - {aspect: jeans, opinion: fit perfectly, category: fit, polarity: positive}
+      - {aspect: jeans, opinion: fit perfectly, category: size, polarity: positive}
   - text: Tastes awful, like wet cardboard.
     opinions:
       - {opinion: awful, category: taste, polarity: negative}
@@ -162,7 +165,7 @@ examples:
       - {aspect: ingredients, opinion: wholesome, category: quality, polarity: positive}
   - text: Runs small, so order a size up.
     opinions:
-      - {opinion: Runs small, category: fit, polarity: negative}
+      - {opinion: Runs small, category: size, polarity: negative}
   - text: We moved house in June and needed something for the hallway.
     opinions: []
   - text: This mattress is much softer on my back than our old one.
@@ -177,9 +180,6 @@ examples:
   - text: Best hot sauce ever!!!
     opinions:
       - {aspect: hot sauce, opinion: Best, category: overall, polarity: positive}
-  - text: Straight into the trash it went.
-    opinions:
-      - {category: overall, polarity: negative}
   - text: The picture is sharp, the remote is fiddly and the stand feels flimsy.
     opinions:
       - {aspect: picture, opinion: sharp, category: performance, polarity: positive}
@@ -294,7 +294,7 @@ examples:
       - {aspect: padding, opinion: adequate, category: comfort, polarity: neutral}
   - text: The helmet was too tight, but the seller was kind about the exchange.
     opinions:
-      - {aspect: helmet, opinion: too tight, category: fit, polarity: negative}
+      - {aspect: helmet, opinion: too tight, category: size, polarity: negative}
       - {aspect: seller, opinion: kind, category: service, polarity: positive}
   - text: Our dog is a nine year old lab mix.
     opinions: []
@@ -310,7 +310,7 @@ examples:
   - text: Solid wrenches, and the case is the perfect size for my drawer.
     opinions:
       - {aspect: wrenches, opinion: Solid, category: quality, polarity: positive}
-      - {aspect: case, opinion: perfect size, category: fit, polarity: positive}
+      - {aspect: case, opinion: perfect size, category: size, polarity: positive}
   - text: I use the flour mostly for pancakes and banana bread.
     opinions: []
   - text: I don't like the new formula at all.

@@ -17,7 +17,7 @@ async def start_engine(model: str | None, arguments: Mapping[str, Any]) -> Async
     device = hardware.detect()
     model = model or device.model
     log.info("Loading %s on the %s", model, "CPU" if device.on_cpu else "GPU")
-    hardware.prepare_environment(device)
+    hardware.prepare_environment(device, arguments)
 
     # vLLM reads the environment as it is imported, and the import takes many seconds.
     from aspectstream.engines.vllm import VllmEngine

@@ -1,6 +1,8 @@
 """The model and the vLLM settings that suit this machine."""
 
 import os
+import sys
+from collections.abc import Mapping
 from importlib.metadata import distributions
 from typing import Any
 
@@ -34,7 +36,7 @@ def choose_shots(shots: int | None) -> int:
     return detect().shots if shots is None else shots
 
 
-def prepare_environment(hardware: Hardware) -> None:
+def prepare_environment(hardware: Hardware, arguments: Mapping[str, Any]) -> None:
     """Set what vLLM reads as it is imported. Variables that the user has set are kept."""
     defaults = {
         "VLLM_NO_USAGE_STATS": "1",
@@ -43,6 +45,9 @@ def prepare_environment(hardware: Hardware) -> None:
         "VLLM_LOGGING_LEVEL": "ERROR",
         "VLLM_LOGGING_STREAM": "ext://sys.stderr",
         "TRANSFORMERS_VERBOSITY": "error",
+        "TORCH_CPP_LOG_LEVEL": "ERROR",
+        "PYTHONWARNINGS": "ignore::FutureWarning",
+        "HF_HUB_DISABLE_PROGRESS_BARS": str(int(not sys.stderr.isatty())),
         # A grammar serves one sentence's views and is never seen again.
         "VLLM_XGRAMMAR_CACHE_MB": "128",
         # The engine starts beside running threads, which a fork would not survive.
@@ -52,6 +57,10 @@ def prepare_environment(hardware: Hardware) -> None:
         # One engine process with every core, where vLLM would start two and reserve a core.
         defaults["VLLM_ENABLE_V1_MULTIPROCESSING"] = "0"
         defaults["OMP_NUM_THREADS"] = str(_usable_cores())
+        # Idle threads give way soon, since Kafka, Redis and the worker may share their cores.
+        defaults["GOMP_SPINCOUNT"] = "20000"
+        # Even in eager mode, vLLM would call a C++ compiler for the first log-probabilities.
+        defaults["TORCH_COMPILE_DISABLE"] = str(int(arguments.get("enforce_eager", True)))
     for name, value in defaults.items():
         os.environ.setdefault(name, value)
 

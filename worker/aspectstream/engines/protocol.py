@@ -71,4 +71,7 @@ class Engine(Protocol):
     async def pin(self, prefixes: Sequence[Prefix]) -> None:
         """Keep these prefixes, and no others, computed. The most used come first."""
 
+    async def revive(self) -> None:
+        """If the engine has died, start it again with the same pins."""
+
     async def complete(self, request: Request) -> Completion: ...

@@ -15,6 +15,7 @@ from vllm.sampling_params import RequestOutputKind, StructuredOutputsParams
 from vllm.v1.engine.exceptions import EngineDeadError, EngineGenerateError
 
 from aspectstream.engines.capacity import count_pinnable
+from aspectstream.engines.launching import launch
 from aspectstream.engines.protocol import (
     Completion,
     EngineUnavailableError,
@@ -42,7 +43,7 @@ class VllmEngine:
         self._pinned: list[Prefix] = []
         self._pins = AsyncExitStack()
         self._turns = Turns()
-        self._restarting = asyncio.Lock()
+        self._ready = False
 
     @property
     def concurrency(self) -> int:
@@ -51,8 +52,7 @@ class VllmEngine:
     async def start(self) -> None:
         try:
             arguments = AsyncEngineArgs(model=self.model, **self._arguments)
-            # In a thread, so that a restart does not stop the consumer's heartbeats.
-            self.llm = await asyncio.to_thread(AsyncLLMEngine.from_engine_args, arguments)
+            self.llm = await launch(lambda: AsyncLLMEngine.from_engine_args(arguments))
         except Exception as error:
             raise SettingsError(f"vLLM could not start {self.model}: {error}") from error
 
@@ -61,8 +61,21 @@ class VllmEngine:
         cache_dtype = self.llm.vllm_config.cache_config.cache_dtype
         self.identity = f"{weights} {config.dtype} {config.quantization} {cache_dtype}"
         self.tokens = Tokens(self.llm.get_tokenizer())
+        await self._hold_pins()
+        self._ready = True
+
+    async def revive(self) -> None:
+        if self._ready and not self.llm.errored:
+            return
+        log.warning("vLLM has died; starting it again")
+        try:
+            await self.close()
+            await self.start()
+        except (SettingsError, EngineDeadError) as error:
+            raise EngineUnavailableError(str(error)) from error
 
     async def close(self) -> None:
+        self._ready = False
         await self._pins.aclose()
         if self.llm is not None:
             self.llm.shutdown()
@@ -123,22 +136,14 @@ class VllmEngine:
         )
 
     async def _generate(self, prompt: list[int], sampling: Any) -> Any:
+        if not self._ready:
+            raise EngineUnavailableError("vLLM is starting")
         try:
-            if self.llm.errored or self._restarting.locked():
-                await self._restart()
             outputs = self.llm.generate(tokens_input(prompt), sampling, next(self._request_ids))
             [output] = [output async for output in outputs]
-        except (EngineDeadError, EngineGenerateError, SettingsError) as error:
+        except (EngineDeadError, EngineGenerateError) as error:
             raise EngineUnavailableError(f"vLLM failed: {type(error).__name__}") from error
         return output
-
-    async def _restart(self) -> None:
-        async with self._restarting:
-            if self.llm.errored:
-                log.warning("vLLM has died; starting it again")
-                await self.close()
-                await self.start()
-                await self._hold_pins()
 
     async def _hold_pins(self) -> None:
         # One after another, so that the opening which all prefixes share is computed once.

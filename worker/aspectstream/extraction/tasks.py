@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from functools import cache
-from itertools import permutations
+from itertools import combinations, permutations
 from typing import Literal
 
 from msgspec import Struct
@@ -55,13 +55,14 @@ class Task(Struct, frozen=True):
         return tuple(dict.fromkeys(restricted))
 
 
+# Terms come first: a small model labels better once it has quoted its evidence.
 TASKS = {
     task.name: task
     for task in (
         Task("acos", ("opinion", "aspect", "polarity", "category"), m=17, implicit=TERMS),
-        Task("asqp", ("aspect", "category", "polarity", "opinion"), m=17, implicit=("aspect",)),
-        Task("tasd", ("aspect", "category", "polarity"), m=5, implicit=("aspect",)),
-        Task("aste", ("aspect", "opinion", "polarity"), m=5),
+        Task("asqp", ("opinion", "aspect", "polarity", "category"), m=17, implicit=("aspect",)),
+        Task("tasd", ("aspect", "polarity", "category"), m=5, implicit=("aspect",)),
+        Task("aste", ("opinion", "aspect", "polarity"), m=5),
         Task("acsa", ("category", "polarity"), m=1),
         Task("e2e", ("aspect", "polarity"), m=1),
     )
@@ -74,15 +75,9 @@ def choose_task(settings: MethodSettings) -> Task:
 
 @cache
 def _ordered_views(elements: View) -> tuple[View, ...]:
-    """Every order, each as unlike the earlier ones as can be, so that a few make a fair vote."""
-    remaining = list(permutations(elements))
-    views: list[View] = []
-    while remaining:
-        view = min(remaining, key=lambda view: sum(_likeness(view, other) for other in views))
-        remaining.remove(view)
-        views.append(view)
-    return tuple(views)
+    """Every order, by how many pairs it swaps. A vote that stops early has run the best ones."""
 
+    def swaps(view: View) -> int:
+        return sum(elements.index(a) > elements.index(b) for a, b in combinations(view, 2))
 
-def _likeness(view: View, other: View) -> int:
-    return sum(mine == theirs for mine, theirs in zip(view, other, strict=True))
+    return tuple(sorted(permutations(elements), key=swaps))

@@ -17,7 +17,7 @@ from aspectstream.stream.cache import RedisSentenceCache
 from aspectstream.stream.intake import Intake
 from aspectstream.stream.kafka import CLOSING_SECONDS, connect, input_topics, output_topics
 from aspectstream.stream.ledger import Ledger
-from aspectstream.stream.outages import KAFKA
+from aspectstream.stream.outages import ENGINE, KAFKA
 from aspectstream.stream.pipeline import Pipeline
 from aspectstream.stream.publisher import Publisher
 
@@ -25,6 +25,7 @@ log = logging.getLogger(__name__)
 
 COMMIT_SECONDS = 1
 WINDOW_SECONDS = 0.5
+REVIVE_SECONDS = 1
 REPORT_SECONDS = 60
 
 OpenExtractor = Callable[[SentenceCache | None], AbstractAsyncContextManager[Extractor]]
@@ -57,6 +58,7 @@ async def run_worker(
                 [
                     _every(COMMIT_SECONDS, intake.commit),
                     _every(WINDOW_SECONDS, publisher.changed_windows),
+                    _every(REVIVE_SECONDS, lambda: ENGINE.call(extractor.prompter.engine.revive)),
                     _every(REPORT_SECONDS, pipeline.report),
                     intake.watch(),
                 ]
