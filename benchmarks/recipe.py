@@ -49,9 +49,9 @@ def _prefix(domain: Domain, task: Task, view: View) -> str:
         return [tuple(getattr(label, name) or IMPLICIT for name in view) for label in labels]
 
     examples = "".join(
-        f"Text: {example.text}\nSentiment elements: {rows(task.project(example.opinions))}\n"
+        f"Text: {example.text}\nSentiment elements: {rows(task.restrict(example.opinions))}\n"
         for example in domain.examples
-        if task.project(example.opinions)
+        if example.opinions
     )
     return (
         f"List the opinions in customer reviews of {domain.subject}. "
@@ -100,7 +100,7 @@ async def _answer(
 def _labels(text: str, view: View) -> tuple[Label, ...]:
     try:
         # An answer that looped until the token limit keeps its whole tuples.
-        rows = ast.literal_eval(text[: text.rfind("')") + 2].strip() + "]")
+        rows = ast.literal_eval(text[: max(text.rfind("')"), text.rfind('")')) + 2].strip() + "]")
     except (SyntaxError, ValueError):
         return ()
     return tuple(

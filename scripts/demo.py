@@ -35,7 +35,10 @@ async def demo(topics: KafkaSettings, redis: str) -> None:
     console.print(f"Sent {len(RECORDS)} records: one is a repeat, and one is malformed.")
     console.print("Starting the worker. The model takes a minute or two to load.\n")
 
-    async with _worker("--kafka", topics.kafka, "--redis", redis) as worker:
+    async with _worker(
+        *("--kafka", topics.kafka, "--redis", redis),
+        *("--input-topic", topics.input_topic, "--output-topic", topics.output_topic),
+    ) as worker:
         showing = asyncio.create_task(_show_events(topics))
         exiting = asyncio.create_task(worker.wait())
         try:
@@ -100,6 +103,9 @@ async def _worker(*options: str) -> AsyncIterator[asyncio.subprocess.Process]:
 
 def main() -> None:
     configure_logging()
+    # The servers have sessions of their own, so only an orderly exit stops them.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    signal.signal(signal.SIGHUP, lambda *_: signal.raise_signal(signal.SIGTERM))
     console.print("Starting Kafka and Redis.")
     try:
         with (

@@ -13,8 +13,9 @@ from aspectstream.cli.terminal import configure_logging, run_until_signal
 from aspectstream.domains import load_domain
 from aspectstream.engines.protocol import Completion, EngineUnavailableError, Usage
 from aspectstream.extraction.answers import write_answer, write_format
+from aspectstream.extraction.domain import for_prompt
 from aspectstream.extraction.extractor import Extractor
-from aspectstream.extraction.tasks import TASKS, Label
+from aspectstream.extraction.tasks import TASKS, Label, choose_task
 from aspectstream.reviews.fields import Fields
 from aspectstream.settings import KafkaSettings, MethodSettings, WorkerSettings
 from aspectstream.stream.worker import run_worker
@@ -67,7 +68,9 @@ def answer_by_rule(request):
 
 
 def make_extractor(engine=None, cache=None, **method):
-    return Extractor(engine or ScriptedEngine(), DOMAIN, MethodSettings(**method), cache)
+    method = MethodSettings(**method)
+    domain = for_prompt(DOMAIN, choose_task(method), 100)
+    return Extractor(engine or ScriptedEngine(), domain, method, cache)
 
 
 def opener(engine, **method):

@@ -15,6 +15,7 @@ from aspectstream.concurrency import cancel
 from aspectstream.reviews.fields import Fields
 from aspectstream.settings import KafkaSettings, WorkerSettings
 from aspectstream.stream.kafka import connect, input_topics, output_topics
+from aspectstream.stream.outages import KAFKA
 from aspectstream.stream.worker import run_worker
 from tests.scripted import ScriptedEngine, opener
 
@@ -115,7 +116,8 @@ class Shop:
         async with AIOKafkaConsumer(bootstrap_servers=self.topics.kafka) as consumer:
             ends = await consumer.end_offsets(partitions)
         async with connect(self.topics, {}) as broker:
-            committed = await broker.config.admin_client.list_consumer_group_offsets(group)
+            admin = broker.config.admin_client
+            committed = await KAFKA.call(lambda: admin.list_consumer_group_offsets(group))
         return sum(ends.values()) - sum(max(position.offset, 0) for position in committed.values())
 
     async def settle(self, seconds=60):

@@ -43,6 +43,8 @@ def test_the_built_in_domains_are_listed(command):
         ("negative", "bad", "a.yaml:11: Invalid enum value 'bad'"),
         ("aspect:", "target:", "a.yaml:8: Object contains unknown field `target`"),
         ("no, the", "no: the", "line 6"),
+        ("subject: shoes", "categories: {}", "categories stands twice"),
+        ("aspect: heel", "aspect: null", "leave an implicit term out"),
         ("name:", "schema: 2\nname:", "a.yaml:1: Invalid enum value 2"),
     ],
 )

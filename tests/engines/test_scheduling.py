@@ -19,6 +19,7 @@ def test_pins_leave_room_to_work():
     assert pinnable(cache=100_000, sequences=16) == 8
     assert pinnable(cache=8000) == (8000 - 2000 - 960 - 320) // (640 + 32)
     assert pinnable(cache=2048) == 0
+    assert count_pinnable(PREFIXES, context=8192, cache=65_536, sequences=80, windowed=True) == 6
 
 
 def test_a_prompt_that_leaves_no_room_for_a_sentence_is_refused():

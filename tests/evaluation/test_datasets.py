@@ -47,6 +47,7 @@ MAMS = f"""<sentences><sentence><text>{TEXT}</text><aspectCategories>
         ("a.txt", f"\ufeff{TEXT}####[['tin lid', 'box', 'Negative', 'leaks']]\r\n\r\n", []),
         ("a.txt", f"{TEXT}####[('NULL', 'box', 'negative')]", ["aspect", "opinion"]),
         ("a.txt", f"{TEXT}####[([1, 2], [3], 'NEG')]", ["category"]),
+        ("a.txt", f"{TEXT}####[('tin lid', 'leaks', 'NEG')]", ["category"]),
         ("a.json", json.dumps(MEMD), ["aspect"]),
         ("a.xml.gold", SEMEVAL, ["opinion"]),
         ("a.XML", MAMS, ["aspect", "opinion"]),
@@ -69,7 +70,10 @@ def test_a_conflict_is_a_positive_and_a_negative_opinion(tmp_path):
     [
         ("no separator", "line 2: expected text####"),
         ("Hm####[['a', 'b', 'great']]", "line 2: the polarity 'great'"),
-        ("Hm####[['a'", "line 2"),
+        ("Hm####[['a'", "line 2: expected text####"),
+        ("Hm####[{'a': 1}]", "line 2: expected text####"),
+        ("Hm####[([0], [9], 'POS')]", "line 2: the text has no words"),
+        ("####[]", "line 2: an item has no text"),
     ],
 )
 def test_a_bad_line_is_named(tmp_path, line, message):
@@ -110,7 +114,7 @@ def test_no_opinion_is_forbidden_only_where_the_set_never_has_it():
 
 
 def test_a_design_that_the_set_cannot_serve_is_refused():
-    with pytest.raises(SettingsError, match="60 usable examples"):
+    with pytest.raises(SettingsError, match="shop has 60 examples"):
         design(shop_data(), MethodSettings(shots=61), domain=None, shots=61)
 
     pairs = Dataset(

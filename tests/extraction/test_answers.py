@@ -51,6 +51,8 @@ def test_a_tuple_that_the_token_limit_cut_is_dropped():
         ("[('aspect', 'polarity', 'category')]", None),
         ("[('Sushi', 'positive', 'food quality')", None),
         ("I cannot say.", None),
+        ("Give [] if none. So: [('Sushi', 'positive', 'food quality'), ('we", None),
+        ("[('Sushi', 'positive', 'food quality'), ('didn\\'t', 'a', 'b')], not []", (SUSHI,)),
     ],
 )
 def test_the_last_list_is_read_and_near_miss_categories_are_mapped(answer, expected):

@@ -4,6 +4,7 @@ import pytest
 from msgspec.structs import replace
 
 from aspectstream import MethodSettings, Review
+from aspectstream.extraction.domain import for_prompt
 from aspectstream.extraction.extractor import Extractor
 from aspectstream.extraction.tasks import TASKS
 from tests.scripted import DOMAIN, ScriptedEngine, make_extractor
@@ -156,3 +157,9 @@ def test_the_fingerprint_changes_with_all_that_changes_results():
 
     assert len({extractor.provenance.fingerprint for extractor in extractors}) == len(extractors)
     assert make_extractor().provenance == make_extractor(task="acos", m=9).provenance
+
+
+def test_an_example_that_the_task_cannot_express_is_not_taught_as_no_opinion():
+    examples = for_prompt(DOMAIN, TASKS["aste"], 14).examples
+    assert len(examples) == 14
+    assert all(label.aspect and label.opinion for e in examples for label in e.opinions)

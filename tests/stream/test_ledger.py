@@ -43,6 +43,10 @@ class Topics:
         self.client = client
         self.events = []
 
+    async def open(self):
+        await Ledger(self.client, self.settings.output_topic, WorkerSettings()).open()
+        return self
+
     def worker(self, gate=None):
         events = self.events
 
@@ -74,7 +78,7 @@ def record(offset, text, review_id="r1", key="own", partition=0, **fields):
 
 
 async def totals_after(client, *records):
-    topics = Topics(client)
+    topics = await Topics(client).open()
     pipeline, _ = topics.worker()
     for each in records:
         await pipeline.process(each)
@@ -96,7 +100,7 @@ async def test_racing_workers_in_any_order_give_the_totals_of_a_recount(client, 
         record(offset, text, review_id, updated_at=NOON + offset)
         for offset, (review_id, text) in enumerate(history)
     ]
-    topics = Topics(client)
+    topics = await Topics(client).open()
 
     async def work(shuffled):
         pipeline, publisher = topics.worker()
@@ -113,21 +117,25 @@ async def test_racing_workers_in_any_order_give_the_totals_of_a_recount(client, 
     )
 
 
-async def test_an_old_revision_that_lands_late_is_followed_by_the_current_one(client):
-    topics = Topics(client)
+@pytest.mark.parametrize("cancelled", [False, True])
+async def test_an_old_revision_that_lands_late_is_followed_by_the_current_one(client, cancelled):
+    topics = await Topics(client).open()
     gate = asyncio.Event()
-    slow = asyncio.create_task(topics.worker(gate)[0].process(record(0, "The tea is good")))
+    pipeline, publisher = topics.worker(gate)
+    slow = asyncio.create_task(pipeline.process(record(0, "The tea is good")))
     await asyncio.sleep(0.2)
+    if cancelled:
+        slow.cancel()
 
     await topics.worker()[0].process(record(1, "The tea is bad"))
     gate.set()
-    await slow
+    await publisher.finish(5)
 
     assert topics.revisions() == [2, 1, 2]
 
 
 async def test_old_totals_that_land_late_are_followed_by_the_current_ones(client):
-    topics = Topics(client)
+    topics = await Topics(client).open()
     pipeline, publisher = topics.worker()
     gate = asyncio.Event()
     await pipeline.process(record(0, "The tea is good"))
@@ -155,8 +163,18 @@ async def test_a_tombstone_deletes_a_review_from_a_clock_that_runs_ahead(client)
     assert await totals_after(client, ahead, record(1, None), late_copy) == Counter()
 
 
+async def test_no_late_copy_undoes_a_deletion_but_a_new_posting_does(client):
+    first, edit = "The tea is good", "The tea is bad"
+    deleted = [record(0, first), record(1, edit), record(2, None)]
+    assert await totals_after(client, *deleted, record(3, first)) == Counter()
+    assert await totals_after(client, record(0, None), record(1, first)) == Counter()
+
+    posted_again = record(3, first, updated_at=NOON + 3)
+    assert await totals_after(client, *deleted, posted_again) == counted(first)
+
+
 async def test_the_stored_format_is_version_1(client):
-    topics = Topics(client)
+    topics = await Topics(client).open()
     await topics.worker()[0].process(record(7, "The tea is good"))
 
     prefix = f"aspectstream:{{{topics.settings.output_topic}}}"

@@ -13,9 +13,12 @@ import jsonschema
 import pytest
 from aiokafka import AIOKafkaProducer
 from aiokafka.admin import NewTopic
+from aiokafka.record.default_records import (
+    _DefaultRecordBatchBuilderPy as DefaultRecordBatchBuilderPy,
+)
 from redis.asyncio import Redis
 
-from aspectstream.errors import SettingsError
+from aspectstream.errors import AspectstreamError, SettingsError
 from aspectstream.reviews.fields import Fields
 from aspectstream.reviews.review import Review
 from aspectstream.stream.kafka import connect
@@ -116,7 +119,7 @@ async def test_an_edit_replaces_the_counts_and_an_older_version_does_not(shop):
     async with shop.worker():
         await shop.settle()
 
-    assert [result["revision"] for result in await shop.results()] == [1, 2]
+    assert {result["revision"] for result in await shop.results()} == {1, 2}
     assert await shop.totals() == both("price", "negative")
 
 
@@ -127,7 +130,8 @@ async def test_a_tombstone_retracts_a_review_and_a_late_copy_does_not_restore_it
         await shop.send(None, review("r1", "The tea is good"), key=b"r1")
         await shop.settle()
 
-    _, deletion = await shop.results()
+    _, deletion, *repeats = await shop.results()
+    assert all(repeat == deletion for repeat in repeats)
     assert (deletion["revision"], deletion["deleted"], deletion["opinions"]) == (2, True, [])
     assert await shop.totals() == Counter()
 
@@ -178,7 +182,7 @@ async def test_an_aborted_transaction_is_not_counted(shop):
         await producer.abort_transaction()
     await shop.send(review("r1", "The tea is good"), partition=0)
     async with shop.worker():
-        await shop.settle()
+        await shop.has_results(1)
 
     assert [result["review_id"] for result in await shop.results()] == ["r1"]
 
@@ -334,3 +338,52 @@ async def test_a_ledger_refuses_another_window_length(shop):
     with pytest.raises(SettingsError, match="windows of 60 minutes"):
         async with shop.worker(window_minutes=5) as worker:
             await worker
+
+
+async def test_a_lost_ledger_stops_the_worker_and_the_next_one(shop, redis):
+    async def lose_the_ledger():
+        async with shop.worker() as worker, Redis.from_url(redis.url) as client:
+            await shop.send(review("r1", "The tea is good"))
+            await shop.settle()
+            await client.flushall()
+            await shop.send(review("r1", "The tea is good"))
+            await worker
+
+    with pytest.raises(AspectstreamError, match="lost the ledger"):
+        await lose_the_ledger()
+    with pytest.raises(AspectstreamError, match="lost the ledger"):
+        async with shop.worker() as worker:
+            await worker
+    assert len(await shop.results()) == 1
+
+
+async def test_a_fetch_that_fails_commits_nothing_that_has_no_result(shop):
+    class NotUtf8(str):
+        def encode(self, *_):
+            return b"\xff"
+
+    for partition in range(3):
+        await shop.send(review(f"r{partition}", "The tea is good"), partition=partition)
+    batch = DefaultRecordBatchBuilderPy(2, 0, False, -1, -1, -1, 10_000)
+    batch.append(0, None, None, b"{}", [(NotUtf8("x"), b"")])
+    async with AIOKafkaProducer(bootstrap_servers=shop.topics.kafka) as producer:
+        wrapper = producer.create_batch()
+        wrapper.append(timestamp=None, key=None, value=b"{}")
+        wrapper._builder = batch
+        await (await producer.send_batch(wrapper, shop.topics.input_topic, partition=1))
+
+    with pytest.raises(AspectstreamError, match="header whose name is not UTF-8"):
+        async with shop.worker() as worker:
+            await worker
+    assert await shop.uncommitted() == 4 - len(await shop.results())
+
+
+async def test_an_export_with_no_times_does_not_undo_an_edit(shop):
+    export = [Review(review_id="r1", text="The tea is good")]
+    await send_reviews(export, shop.topics)
+    await shop.send(review("r1", "The tea is bad"))
+    await send_reviews(export, shop.topics)
+    async with shop.worker():
+        await shop.settle()
+
+    assert await shop.totals() == both("taste", "negative")

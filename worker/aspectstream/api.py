@@ -4,15 +4,13 @@ import asyncio
 from collections.abc import AsyncIterator, Iterable
 from contextlib import asynccontextmanager
 
-from msgspec.structs import replace
-
 from aspectstream.concurrency import map_in_order
 from aspectstream.domains import load_domain
 from aspectstream.engines import hardware, start_engine
-from aspectstream.errors import SettingsError
 from aspectstream.events import Result
-from aspectstream.extraction.domain import Domain
+from aspectstream.extraction.domain import Domain, for_prompt
 from aspectstream.extraction.extractor import Extractor, SentenceCache
+from aspectstream.extraction.strategies import build_strategy
 from aspectstream.extraction.tasks import choose_task
 from aspectstream.reviews.review import Review
 from aspectstream.settings import MethodSettings, ModelSettings
@@ -56,6 +54,7 @@ def prompt_domain(method: MethodSettings) -> Domain:
     """The domain, with only the examples that the prompt shows."""
     domain = load_domain(method.domain or "ecommerce")
     task = choose_task(method)
-    if "category" in task.elements and not domain.categories:
-        raise SettingsError(f"the task {task.name} needs categories, and {domain.name} has none")
-    return replace(domain, examples=domain.examples[: hardware.choose_shots(method.shots)])
+    # Only to refuse the strategy's settings now, rather than once the model has loaded.
+    build_strategy(method, task)
+    shots = hardware.choose_shots(method.shots)
+    return for_prompt(domain, task, shots, exactly=method.shots is not None)

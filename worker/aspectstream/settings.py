@@ -117,7 +117,7 @@ class WorkerSettings:
     cache_size: int = 200_000
     """How many sentences the shared cache holds. 0 turns it off."""
 
-    drain_seconds: float = 20
+    drain_seconds: float = 15
     """How long a stopping worker waits for reviews in flight. The rest are read again."""
 
     session_timeout_ms: int = 30_000

@@ -20,6 +20,6 @@ def main() -> None:
     configure_logging()
     try:
         app(sys.argv[1:])
-    except AspectstreamError as error:
+    except (AspectstreamError, OSError) as error:
         log.error("%s", error)
         sys.exit(1)

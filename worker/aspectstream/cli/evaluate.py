@@ -1,7 +1,8 @@
 """The commands that measure."""
 
+import json
 import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import fields, replace
 from pathlib import Path
 from shlex import join
@@ -54,8 +55,7 @@ def evaluate(
     as_json
         Print one JSON object for each strategy, and no table.
     """
-    from aspectstream.api import prompt_domain
-    from aspectstream.domains import dump_domain
+    from aspectstream.domains import dump_domain, load_domain
     from aspectstream.engines.hardware import choose_shots
     from aspectstream.evaluation.datasets import load_dataset
     from aspectstream.evaluation.experiment import design
@@ -65,7 +65,7 @@ def evaluate(
     experiment = design(
         load_dataset(data),
         method,
-        domain=prompt_domain(replace(method, task="e2e")) if method.domain else None,
+        domain=load_domain(method.domain) if method.domain else None,
         shots=choose_shots(method.shots),
         seed=seed,
         split=split,
@@ -79,7 +79,8 @@ def evaluate(
     (folder / "domain.yaml").write_text(dump_domain(experiment.domain), encoding="utf-8")
 
     strategies = dict.fromkeys([method.strategy, *compare])
-    runs = run_until_signal(_run_all(experiment, strategies, merged(model_options), folder))
+    model = merged(model_options)
+    runs = run_until_signal(_run_all(experiment, strategies, model, folder))
     summaries = summarize(runs)
     write_report(folder / "report.html", runs, summaries)
 
@@ -89,8 +90,10 @@ def evaluate(
         rows = [[name, *cells] for name, cells in comparison(summaries).items()]
         _print_table([f"{len(experiment.items)} items", *strategies], rows)
     log.info("Report: %s", folder / "report.html")
+    if settled.require_opinion:
+        log.info('This run forbade "no opinion". A stream must allow it: add examples of it')
     streamed = replace(settled, domain=str(folder / "domain.yaml"), require_opinion=None)
-    log.info("To stream with it: %s", _run_command(summaries[0].model, streamed))
+    log.info("To stream with it: %s", _run_command(summaries[0].model, model.vllm, streamed))
 
 
 def sweep(run: Path, /, *, as_json: JsonFlag = False) -> None:
@@ -139,8 +142,9 @@ async def _run_all(
         return [await run(strategy) for strategy in strategies]
 
 
-def _run_command(model: str, method: MethodSettings) -> str:
+def _run_command(model: str, vllm: Mapping[str, object], method: MethodSettings) -> str:
     command = ["aspectstream", "run", "--model", model]
+    command += [f"--vllm.{name}={json.dumps(value)}" for name, value in vllm.items()]
     for field in fields(method):
         flag, value = field.name.replace("_", "-"), getattr(method, field.name)
         if value != field.default:

@@ -4,6 +4,8 @@ import asyncio
 import logging
 import signal
 from collections.abc import Coroutine
+from math import inf
+from time import monotonic
 from typing import TYPE_CHECKING, Any, TypeVar
 
 if TYPE_CHECKING:
@@ -12,6 +14,8 @@ if TYPE_CHECKING:
 log = logging.getLogger("aspectstream")
 
 Outcome = TypeVar("Outcome")
+
+STOP_SIGNALS = (signal.SIGTERM, signal.SIGINT)
 
 
 def configure_logging() -> None:
@@ -42,11 +46,17 @@ def run_until_signal(work: Coroutine[Any, Any, Outcome]) -> Outcome:
 
     async def supervise() -> Outcome:
         task = asyncio.create_task(work)
-        for stop in (signal.SIGTERM, signal.SIGINT):
-            # Once: a supervisor may signal both the process and its group.
-            asyncio.get_running_loop().add_signal_handler(
-                stop, lambda: task.cancelling() or task.cancel()
-            )
+        last_signal = -inf
+
+        def stop() -> None:
+            nonlocal last_signal
+            # A supervisor may signal both the process and its group. A later signal is a new one.
+            if monotonic() - last_signal > 1:
+                last_signal = monotonic()
+                task.cancel()
+
+        for number in STOP_SIGNALS:
+            asyncio.get_running_loop().add_signal_handler(number, stop)
         return await task
 
     try:

@@ -1,7 +1,9 @@
 """Domain files: the built-in ones beside this module, and users' own."""
 
 import re
+from collections.abc import Hashable
 from pathlib import Path
+from typing import Any
 
 import msgspec
 import yaml
@@ -12,12 +14,23 @@ from aspectstream.extraction.domain import Domain, Place, find_faults
 BUILT_IN = {path.stem: path for path in sorted(Path(__file__).parent.glob("*.yaml"))}
 
 
+class _TextLoader(yaml.BaseLoader):
+    """Reads every value as text, so that the opinion "no" is not False, and drops no key."""
+
+    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Hashable, Any]:
+        seen = set()
+        for key, _ in node.value:
+            if str(key.value) in seen:
+                raise yaml.MarkedYAMLError(None, None, f"{key.value} stands twice", key.start_mark)
+            seen.add(str(key.value))
+        return super().construct_mapping(node, deep)
+
+
 def load_domain(source: str) -> Domain:
     """Read and check a built-in domain or a file. The error lists every fault with its line."""
     faults: list[tuple[Place, str]]
     try:
-        # BaseLoader reads every value as text, so that the opinion "no" is not False.
-        domain = msgspec.convert(yaml.load(_read(source), yaml.BaseLoader), Domain, strict=False)
+        domain = msgspec.convert(yaml.load(_read(source), _TextLoader), Domain, strict=False)
     except yaml.YAMLError as error:
         raise SettingsError(f"{source} is not valid YAML: {error}") from error
     except msgspec.ValidationError as error:

@@ -4,12 +4,12 @@ from bisect import bisect_right
 
 from msgspec.structs import replace
 
-from aspectstream.domains import describe_place
+from aspectstream.domains import describe_place, load_domain
 from aspectstream.engines.capacity import SENTENCE_ROOM
 from aspectstream.engines.hardware import detect
 from aspectstream.engines.tokens import load_tokens
 from aspectstream.errors import SettingsError
-from aspectstream.extraction.domain import Domain
+from aspectstream.extraction.domain import Domain, Place
 from aspectstream.extraction.prompting import build_prefixes
 from aspectstream.extraction.strategies import build_strategy
 from aspectstream.extraction.tasks import choose_task
@@ -39,8 +39,11 @@ def check_fit(source: str, domain: Domain, model: ModelSettings, method: MethodS
     if fitting == shots:
         return f"{source} is sound: {fit}"
 
-    place = ("examples", fitting) if fitting >= 0 else ("categories",)
-    advice = f"use --shots {fitting}" if fitting >= 0 else "shorten the categories"
+    place: Place = ("categories",)
+    advice = "shorten the categories"
+    if fitting >= 0:
+        place = ("examples", load_domain(source).examples.index(domain.examples[fitting]))
+        advice = f"use --shots {fitting}"
     raise SettingsError(
         f"{describe_place(source, place)}: the prompt is too long from here on: {fit}, "
         f"and a sentence with its answer needs {SENTENCE_ROOM} more; {advice}"

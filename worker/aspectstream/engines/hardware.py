@@ -69,16 +69,17 @@ def engine_arguments(hardware: Hardware) -> dict[str, Any]:
     arguments = {
         "enable_prefix_caching": True,
         "structured_outputs_config": {"backend": "xgrammar"},
-        "max_model_len": -1,
         "generation_config": "vllm",
         "disable_log_stats": True,
         "use_tqdm_on_load": False,
     }
     if not hardware.on_cpu:
-        return arguments | {"language_model_only": True}
+        return arguments | {"language_model_only": True, "max_num_seqs": 256}
     return arguments | {
         "dtype": "bfloat16" if _has_native_bfloat16() else "float32",
         "enforce_eager": True,
+        # As long as the cache allows.
+        "max_model_len": -1,
         "block_size": BLOCK_EDGE,
         "max_num_seqs": 80,
         "kv_cache_memory_bytes": min(3 * GIB, psutil.virtual_memory().total // 6),

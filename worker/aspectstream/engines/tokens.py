@@ -9,6 +9,9 @@ from aspectstream.errors import SettingsError
 # A whole number of cache blocks, both on a CPU (32 tokens each) and on a GPU (16).
 BLOCK_EDGE = 32
 
+# vLLM sizes its cache by the longest request, and ours are far shorter than a long context.
+LONGEST_CONTEXT = 8192
+
 _USER_TEXT = "@@user@@"
 
 
@@ -17,6 +20,8 @@ class Tokens:
         self._tokenizer = tokenizer
         self._frames: dict[Prefix, tuple[list[int], list[int]]] = {}
         self.newline = self._plain("\n")[-1]
+        # A blank line follows each example, and most tokenizers have one token for that.
+        self.line_ends = [*{self.newline, self._plain("\n\n")[-1]}]
 
     def of_prefix(self, prefix: Prefix) -> list[int]:
         return self._frame(prefix)[0]
@@ -75,5 +80,5 @@ def load_tokens(model: str, arguments: Mapping[str, Any]) -> tuple[Tokens, int]:
         raise SettingsError(f"cannot load {model}: {error}") from error
     limit = arguments.get("max_model_len")
     if not isinstance(limit, int) or limit <= 0:
-        limit = int(config.max_position_embeddings)
+        limit = min(config.max_position_embeddings, LONGEST_CONTEXT)
     return Tokens(tokenizer), limit

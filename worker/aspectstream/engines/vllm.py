@@ -10,6 +10,7 @@ from typing import Any
 
 from vllm import AsyncEngineArgs, AsyncLLMEngine, SamplingParams
 from vllm.engine.protocol import StreamingInput
+from vllm.exceptions import VLLMClientError
 from vllm.inputs import tokens_input
 from vllm.sampling_params import RequestOutputKind, StructuredOutputsParams
 from vllm.v1.engine.exceptions import EngineDeadError, EngineGenerateError
@@ -23,7 +24,7 @@ from aspectstream.engines.protocol import (
     Request,
     Usage,
 )
-from aspectstream.engines.tokens import Tokens
+from aspectstream.engines.tokens import LONGEST_CONTEXT, Tokens
 from aspectstream.engines.turns import Turns
 from aspectstream.engines.weights import weights_digest
 from aspectstream.errors import ReviewError, SettingsError
@@ -31,6 +32,8 @@ from aspectstream.errors import ReviewError, SettingsError
 log = logging.getLogger(__name__)
 
 TOP_LOGPROBS = 5
+
+_PROBE = Request(prefix=Prefix("Say"), text=" yes:", grammar='root ::= " yes"', max_tokens=1)
 
 
 class VllmEngine:
@@ -52,7 +55,7 @@ class VllmEngine:
     async def start(self) -> None:
         try:
             arguments = AsyncEngineArgs(model=self.model, **self._arguments)
-            self.llm = await launch(lambda: AsyncLLMEngine.from_engine_args(arguments))
+            self.llm = await launch(lambda: _load(arguments))
         except Exception as error:
             raise SettingsError(f"vLLM could not start {self.model}: {error}") from error
 
@@ -63,6 +66,11 @@ class VllmEngine:
         self.tokens = Tokens(self.llm.get_tokenizer())
         await self._hold_pins()
         self._ready = True
+        try:
+            await self.complete(_PROBE)
+        except ReviewError as error:
+            # Found now, settings that refuse every request do not turn reviews into dead letters.
+            raise SettingsError("vLLM refuses grammars or log-probabilities here") from error
 
     async def revive(self) -> None:
         if self._ready and not self.llm.errored:
@@ -82,12 +90,14 @@ class VllmEngine:
 
     async def pin(self, prefixes: Sequence[Prefix]) -> None:
         await self._pins.aclose()
+        await self.llm.reset_prefix_cache()
         config = self.llm.vllm_config
         pinnable = count_pinnable(
             [self.tokens.of_prefix(prefix) for prefix in prefixes],
             context=config.model_config.max_model_len,
             cache=config.cache_config.kv_cache_size_tokens,
             sequences=config.scheduler_config.max_num_seqs,
+            windowed=config.model_config.get_sliding_window() is not None,
         )
         if pinnable < len(prefixes):
             log.warning(
@@ -127,7 +137,7 @@ class VllmEngine:
             seed=request.seed,
             max_tokens=min(request.max_tokens, room),
             structured_outputs=StructuredOutputsParams(grammar=grammar) if grammar else None,
-            stop_token_ids=[self.tokens.newline] if request.one_line else None,
+            stop_token_ids=self.tokens.line_ends if request.one_line else None,
             logprobs=TOP_LOGPROBS,
             flat_logprobs=True,
             detokenize=False,
@@ -143,6 +153,9 @@ class VllmEngine:
             [output] = [output async for output in outputs]
         except (EngineDeadError, EngineGenerateError) as error:
             raise EngineUnavailableError(f"vLLM failed: {type(error).__name__}") from error
+        except VLLMClientError as error:
+            # Its message may quote the grammar, and so the review.
+            raise ReviewError(f"vLLM refused the request: {type(error).__name__}") from None
         return output
 
     async def _hold_pins(self) -> None:
@@ -161,6 +174,13 @@ class VllmEngine:
         sampling = SamplingParams(max_tokens=1, output_kind=RequestOutputKind.DELTA)
         outputs = self.llm.generate(open_input(), sampling, next(self._request_ids))
         await anext(await self._pins.enter_async_context(aclosing(outputs)))
+
+
+def _load(arguments: Any) -> Any:
+    if arguments.max_model_len is None:
+        context = arguments.create_model_config().max_model_len
+        arguments.max_model_len = min(context, LONGEST_CONTEXT)
+    return AsyncLLMEngine.from_engine_args(arguments)
 
 
 def mean_entropy(logprobs: Any) -> float:

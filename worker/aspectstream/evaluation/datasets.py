@@ -15,7 +15,7 @@ from aspectstream.evaluation.formats import READERS, find_reader, read_labelled
 from aspectstream.extraction.domain import Domain, Example, find_label_faults
 from aspectstream.extraction.tasks import TASKS, Element, Label, Task
 from aspectstream.reviews.review import Review
-from aspectstream.reviews.sentences import clean, split_review
+from aspectstream.reviews.sentences import split_review
 from aspectstream.settings import TaskName
 
 Split = Literal["train", "dev", "test"]
@@ -116,16 +116,15 @@ def draw_examples(
     """
     shuffled = list(items)
     random.Random(seed).shuffle(shuffled)
-    usable = (item for item in shuffled if _teaches(item, domain, task))
+    usable = (item for item in shuffled if is_expressible(item, domain, task))
     return tuple(islice(usable, shots))
 
 
-def _teaches(item: Example, domain: Domain, task: Task) -> bool:
+def is_expressible(item: Example, domain: Domain, task: Task) -> bool:
     faults = (
         fault for label in item.opinions for fault in find_label_faults(label, item.text, domain)
     )
-    expressible = task.project(item.opinions) == task.restrict(item.opinions)
-    return bool(clean(item.text)) and expressible and not any(faults)
+    return task.expresses(item.opinions) and not any(faults)
 
 
 def _words(name: str) -> set[str]:

@@ -12,10 +12,10 @@ from msgspec.structs import replace
 from aspectstream.concurrency import gather
 from aspectstream.engines.protocol import Engine
 from aspectstream.errors import SettingsError
-from aspectstream.evaluation.datasets import Dataset, Split
+from aspectstream.evaluation.datasets import Dataset, Split, is_expressible
 from aspectstream.evaluation.energy import EnergyMeter
 from aspectstream.evaluation.journal import Header, Passage, Run, Trial, append, resume_run
-from aspectstream.extraction.domain import Domain, Example
+from aspectstream.extraction.domain import Domain, Example, for_prompt
 from aspectstream.extraction.extractor import Extractor
 from aspectstream.extraction.tasks import choose_task
 from aspectstream.reviews.review import Review
@@ -64,10 +64,24 @@ def design(
     dataset.require(task)
 
     if domain is None:
+        if split == "train" and shots:
+            raise SettingsError("the examples come from the training split: score on dev or test")
         domain = dataset.domain(task, shots, seed)
-        _check_examples(dataset, domain, method, split)
     elif "category" in task.elements:
         _check_categories(dataset, domain)
+    domain = for_prompt(domain, task, shots, exactly=method.shots is not None)
+    if shots and not domain.examples:
+        log.warning("%s has no examples, so the prompt shows none", domain.name)
+
+    own = dataset.domain(task, shots=0, seed=seed)
+    if beyond := sum(not is_expressible(item, own, task) for item in items.values()):
+        log.warning(
+            "%d of %d items cannot be answered fully: a term is not in the text as written, "
+            "or is implicit where %s forbids that",
+            beyond,
+            len(items),
+            task.name,
+        )
 
     return Experiment(
         dataset=dataset.name,
@@ -137,18 +151,6 @@ async def run_experiment(
 
     await gather(work() for _ in range(extractor.sentences_at_once))
     return Run(run.path, header, [trials[number] for number in sorted(trials)])
-
-
-def _check_examples(dataset: Dataset, domain: Domain, method: MethodSettings, split: Split) -> None:
-    if split == "train" and domain.examples:
-        raise SettingsError("the examples come from the training split: score on dev or test")
-    if len(domain.examples) < (method.shots or 0):
-        raise SettingsError(
-            f"--shots is {method.shots}, but the training split of {dataset.name} has "
-            f"{len(domain.examples)} usable examples; lower it, or name a --domain"
-        )
-    if not domain.examples and method.shots is None:
-        log.warning("%s has no training examples, so the prompt shows none", dataset.name)
 
 
 def _check_categories(dataset: Dataset, domain: Domain) -> None:

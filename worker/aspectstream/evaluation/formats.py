@@ -56,11 +56,14 @@ def read_labelled(path: Path) -> list[Example]:
     if reader is None:
         raise FileError(f"{path}: a labelled file's name ends in {', '.join(READERS)}")
     try:
-        return list(reader(path.read_text(encoding="utf-8-sig")))
+        items = list(reader(path.read_text(encoding="utf-8-sig")))
     except UnicodeDecodeError:
         raise FileError(f"{path}: not UTF-8 text") from None
     except (OSError, ValueError, ElementTree.ParseError) as error:
         raise FileError(f"{path}: {error}") from None
+    if not items:
+        raise FileError(f"{path}: no labelled items")
+    return items
 
 
 def _read_lines(read_line: Callable[[str], Example]) -> Callable[[str], Iterator[Example]]:
@@ -69,7 +72,7 @@ def _read_lines(read_line: Callable[[str], Example]) -> Callable[[str], Iterator
             try:
                 if line.strip():
                     yield read_line(line)
-            except (IndexError, SyntaxError, TypeError, ValueError) as error:
+            except ValueError as error:
                 raise ValueError(f"line {number}: {error}") from None
 
     return read
@@ -82,20 +85,30 @@ def _json_line(line: str) -> Example:
 
 def _tuples_line(line: str) -> Example:
     """`text####[(aspect, category, polarity, opinion), ...]`. ASTE gives word numbers instead."""
-    text, separator, tuples = line.rpartition("####")
-    if not separator:
-        raise ValueError("expected text####[tuples]")
+    text, _, tuples = line.rpartition("####")
+    try:
+        rows = msgspec.convert(ast.literal_eval(tuples.strip()), list[list[str | list[int] | None]])
+    except (SyntaxError, TypeError, ValueError):
+        raise ValueError("expected text####[(aspect, category, polarity, opinion), ...]") from None
+    return _example(text, [_spell_out(row, text.split()) for row in rows])
 
-    def words(numbers: list[int]) -> str:
-        return " ".join(text.split()[numbers[0] : numbers[-1] + 1])
 
-    rows: list[Row] = []
-    for row in ast.literal_eval(tuples.strip()):
-        if isinstance(row[0], list):
-            rows.append((words(row[0]), None, row[2], words(row[1])))
-        else:
-            rows.append((*row, None) if len(row) == 3 else row)
-    return _example(text, rows)
+def _spell_out(row: list[str | list[int] | None], words: list[str]) -> Row:
+    def term(numbers: list[int]) -> str:
+        if not numbers or not 0 <= numbers[0] <= numbers[-1] < len(words):
+            raise ValueError(f"the text has no words {numbers}")
+        return " ".join(words[numbers[0] : numbers[-1] + 1])
+
+    match row:
+        case [list(aspect), list(opinion), str(polarity)]:
+            return term(aspect), None, polarity, term(opinion)
+        case [str(aspect), str(opinion), "POS" | "NEU" | "NEG" as polarity]:
+            return aspect, None, polarity, opinion
+        case [str() | None as aspect, str(category), str(polarity)]:
+            return aspect, category, polarity, None
+        case [str() | None as aspect, str(category), str(polarity), str() | None as opinion]:
+            return aspect, category, polarity, opinion
+    raise ValueError("a tuple holds an aspect, a category, a polarity and maybe an opinion")
 
 
 def _memd(content: str) -> Iterator[Example]:
@@ -121,6 +134,8 @@ def _semeval(content: str) -> Iterator[Example]:
 
 
 def _example(text: str, rows: Sequence[Row]) -> Example:
+    if not clean(text):
+        raise ValueError("an item has no text")
     labels = []
     for aspect, category, polarity, opinion in rows:
         if (polarities := _POLARITIES.get(str(polarity).strip().lower())) is None:
@@ -138,7 +153,7 @@ def _example(text: str, rows: Sequence[Row]) -> Example:
 
 
 def _value(element: str | None) -> str | None:
-    return None if element in (None, IMPLICIT) else clean(str(element)) or None
+    return None if element in (None, IMPLICIT, IMPLICIT.lower()) else clean(str(element)) or None
 
 
 READERS = {

@@ -38,6 +38,8 @@ def _chart(summaries: Sequence[Summary]) -> str:
         [point] = axes.plot(seconds, summary.micro_f1, "o", label=summary.strategy, clip_on=False)
         axes.vlines(seconds, *summary.micro_f1_interval, color=point.get_color())
 
+    costs = [summary.seconds_per_sentence for summary in summaries]
+    axes.set_xlim(min(costs) / 2, max(costs) * 2)
     axes.set_ylim(bottom=0)
     axes.xaxis.set(
         major_locator=LogLocator(subs=(1, 2, 5)),

@@ -1,13 +1,15 @@
 """A domain: what a shop sells, the categories that it cares about, and labelled examples."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Literal
 
 from msgspec import Struct
+from msgspec.structs import replace
 
+from aspectstream.errors import SettingsError
 from aspectstream.extraction.answers import show
 from aspectstream.extraction.spans import occurrences
-from aspectstream.extraction.tasks import TERMS, Label
+from aspectstream.extraction.tasks import TERMS, Label, Task
 from aspectstream.reviews.sentences import clean
 
 MAX_CATEGORY_LENGTH = 80
@@ -26,6 +28,26 @@ class Domain(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     subject: str
     categories: dict[str, str]
     examples: tuple[Example, ...] = ()
+
+
+def for_prompt(domain: Domain, task: Task, shots: int, *, exactly: bool = False) -> Domain:
+    """The domain with only its first examples, of those that the task can express."""
+    if "category" in task.elements and not domain.categories:
+        raise SettingsError(f"the task {task.name} needs categories, and {domain.name} has none")
+
+    usable = [example for example in domain.examples if task.expresses(example.opinions)]
+    if exactly and len(usable) < shots:
+        raise SettingsError(
+            f"--shots is {shots}, but {domain.name} has {len(usable)} examples "
+            f"that the task {task.name} can express"
+        )
+    if shots and _has_opinions(domain.examples) and not _has_opinions(usable):
+        raise SettingsError(f"the examples of {domain.name} lack elements of the task {task.name}")
+    return replace(domain, examples=tuple(usable[:shots]))
+
+
+def _has_opinions(examples: Iterable[Example]) -> bool:
+    return any(example.opinions for example in examples)
 
 
 def find_faults(domain: Domain) -> Iterator[tuple[Place, str]]:
@@ -55,4 +77,8 @@ def find_label_faults(label: Label, text: str, domain: Domain) -> Iterator[tuple
     for element in TERMS:
         term = getattr(label, element)
         if term is not None and not occurrences(clean(term), clean(text)):
-            yield element, f"the {element} {term!r} is not a run of whole words of its sentence"
+            hint = "; leave an implicit term out" if term.lower() in ("", "~", "null") else ""
+            yield (
+                element,
+                f"the {element} {term!r} is not a run of whole words of its sentence{hint}",
+            )

@@ -22,7 +22,7 @@ def build_grammar(sentence: str, view: View, task: Task, categories: Iterable[st
     if task.allows_no_opinion:
         answers += f" | {_literal(NO_OPINION)}"
 
-    rules = {"root": f'({answers}) "\\n"?', "tuple": " ".join(view)}
+    rules = {"root": f'({answers}) "\\n"{{0,2}}', "tuple": " ".join(view)}
     for element in view:
         if element in TERMS:
             opening, closing = map(_literal, MARKS[element])

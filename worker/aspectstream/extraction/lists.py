@@ -8,25 +8,34 @@ from difflib import get_close_matches
 from aspectstream.extraction.answers import IMPLICIT, Row
 from aspectstream.extraction.tasks import View
 
-_STRING = r"""(?:'[^'\n]*'|"[^"\n]*")"""
-_VALUE = rf"(?:{_STRING}|None)"
+_VALUE = r"""(?:'(?:[^'\\\n]|\\['"\\])*'|"(?:[^"\\\n]|\\['"\\])*"|None)"""
 _TUPLE = rf"[(\[]\s*{_VALUE}(?:\s*,\s*{_VALUE})+\s*(?:,\s*)?[)\]]"
-_LIST = re.compile(rf"\[\s*(?:{_TUPLE}\s*(?:,\s*)?)*\]")
+_LIST = re.compile(rf"\[\s*{_TUPLE}(?:\s*,\s*{_TUPLE})*\s*(?:,\s*)?\]")
+
+# Models echo "give [] if...", so an empty list counts only as an answer's last word.
+_ENDS_EMPTY = re.compile(r"\[\][\s.`*]*\Z")
+
+_STRAIGHT_QUOTES = str.maketrans("‘’“”", "''\"\"")
 
 
-def split_list(answer: str, view: View, categories: Collection[str]) -> list[Row] | None:
+def split_list(
+    answer: str, view: View, categories: Collection[str], *, truncated: bool = False
+) -> list[Row] | None:
     """The rows of the answer's last list of tuples, or None if it has none."""
-    lists = _LIST.findall(answer.replace("‘", "'").replace("’", "'"))
+    lists = _LIST.findall(answer) or _LIST.findall(answer.translate(_STRAIGHT_QUOTES))
+    if not lists:
+        return [] if _ENDS_EMPTY.search(answer) and not truncated else None
+
     try:
-        rows = [[value or IMPLICIT for value in row] for row in ast.literal_eval(lists[-1])]
-    except (IndexError, SyntaxError, TypeError, ValueError):
+        rows = ast.literal_eval(lists[-1])
+    except (SyntaxError, ValueError):
         return None
 
-    if "category" in view:
-        at = view.index("category")
-        for row in rows:
-            row[at : at + 1] = [_nearest(name, categories) for name in row[at : at + 1]]
-    return list(rows)
+    def read(at: int, value: str | None) -> str:
+        is_category = view[at : at + 1] == ("category",)
+        return _nearest(value, categories) if value and is_category else value or IMPLICIT
+
+    return [[read(at, value) for at, value in enumerate(row)] for row in rows]
 
 
 def _nearest(name: str, categories: Collection[str]) -> str:

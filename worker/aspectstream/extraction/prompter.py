@@ -58,7 +58,9 @@ class Prompter:
             thought = await self.engine.complete(free)
 
         if question.style in ("cot", "umr"):
-            rows = split_list(thought.text, view, self.domain.categories)
+            rows = split_list(
+                thought.text, view, self.domain.categories, truncated=thought.truncated
+            )
             return Answer(self._labels(rows, view, sentence), thought.entropy, thought.usage)
 
         request = self._constrained(sentence, question)

@@ -41,10 +41,8 @@ def _few_shot(domain: Domain, task: Task, view: View) -> str:
     """Definitions first, since every view shares them; then the examples in this view's order."""
     examples = ""
     for example in domain.examples:
-        labels = task.project(example.opinions)
-        if labels or task.allows_no_opinion:
-            answer = clean(write_answer(labels, view))
-            examples += f"Review: {show(clean(example.text))}{ANSWER_CUE} {answer}\n\n"
+        answer = clean(write_answer(task.restrict(example.opinions), view))
+        examples += f"Review: {show(clean(example.text))}{ANSWER_CUE} {answer}\n\n"
 
     no_opinion = f" Answer{NO_OPINION} if the text judges nothing."
     return _fill(

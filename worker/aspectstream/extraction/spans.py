@@ -1,7 +1,7 @@
 """The paper's phrase set: a term is any run of consecutive words of its sentence."""
 
 import re
-from itertools import product
+from bisect import bisect
 
 Offsets = tuple[int, int]
 
@@ -34,7 +34,12 @@ def locate(
     aspects = occurrences(aspect or "", sentence)
     opinions = occurrences(opinion or "", sentence)
     if aspects and opinions:
-        return min(product(aspects, opinions), key=lambda pair: _distance(pair, sentence))
+        neighbours = (
+            (aspect, opinion)
+            for aspect in aspects
+            for opinion in opinions[max(bisect(opinions, aspect) - 1, 0) :][:2]
+        )
+        return min(neighbours, key=lambda pair: _distance(pair, sentence))
     return next(iter(aspects), None), next(iter(opinions), None)
 
 

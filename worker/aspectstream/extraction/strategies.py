@@ -8,6 +8,7 @@ from typing import Literal, Protocol
 
 from msgspec import Struct
 
+from aspectstream.errors import SettingsError
 from aspectstream.extraction.tasks import Task
 from aspectstream.extraction.vote import Answer, Decision, narrowest_lead, parsed, vote
 from aspectstream.settings import MethodSettings, StrategyName
@@ -93,6 +94,8 @@ class Efficient:
 def build_strategy(settings: MethodSettings, task: Task) -> Strategy:
     views = [Question(view) for view in range(len(task.views))]
     m = settings.m or task.m
+    if m > len(views):
+        raise SettingsError(f"--m is {m}, but the task {task.name} has {len(views)} views")
     strategies: dict[StrategyName, Strategy] = {
         "adaptive": Adaptive(views[: settings.max_views], settings.lead),
         "mvp": Vote(views, m),

@@ -1,6 +1,6 @@
 """A task is data: the elements of its tuples. A view is one order of those elements."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from functools import cache
 from itertools import combinations, permutations
 from typing import Literal
@@ -37,14 +37,11 @@ class Task(Struct, frozen=True):
     def views(self) -> tuple[View, ...]:
         return _ordered_views(self.elements)
 
-    def project(self, labels: Iterable[Label]) -> tuple[Label, ...]:
-        """The labels as this task sees them, less those that it cannot express."""
+    def expresses(self, labels: Collection[Label]) -> bool:
+        """Whether the grammar allows these labels as an answer, so that they can be an example."""
         required = [element for element in self.elements if element not in self.implicit]
-        return self.restrict(
-            label
-            for label in labels
-            if all(getattr(label, element) is not None for element in required)
-        )
+        whole = all(getattr(label, element) for label in labels for element in required)
+        return whole and (bool(labels) or self.allows_no_opinion)
 
     def restrict(self, labels: Iterable[Label]) -> tuple[Label, ...]:
         """The distinct labels that are left when only this task's elements count."""

@@ -1,10 +1,10 @@
 """Connects to Kafka, and creates the topics that are missing."""
 
 import asyncio
-import logging
 from collections.abc import AsyncIterator, Mapping
 from contextlib import asynccontextmanager, suppress
 
+from aiokafka import AIOKafkaConsumer, TopicPartition
 from aiokafka.admin import NewTopic
 from aiokafka.errors import KafkaError, TopicAlreadyExistsError, for_code
 from faststream.kafka import KafkaBroker
@@ -52,9 +52,7 @@ async def connect(
         linger_ms=2,
         max_batch_size=256_000,
         max_request_size=MAX_EVENT_BYTES,
-        logger=logging.getLogger("faststream"),
-        log_level=logging.DEBUG,
-        apply_types=False,
+        logger=None,
     )
 
     async def prepare() -> None:
@@ -72,6 +70,15 @@ async def connect(
         raise AspectstreamError(f"Kafka at {settings.kafka}: {error}") from error
     finally:
         await _close(broker)
+
+
+async def has_results(settings: KafkaSettings) -> bool:
+    """Whether anything was ever published on the output topic."""
+    topic = settings.output_topic
+    async with AIOKafkaConsumer(topic, bootstrap_servers=settings.kafka.split(",")) as consumer:
+        numbers = consumer.partitions_for_topic(topic) or ()
+        ends = await consumer.end_offsets([TopicPartition(topic, number) for number in numbers])
+    return any(ends.values())
 
 
 async def _create_missing(

@@ -1,5 +1,6 @@
 """The Redis ledger: what has been counted, and what has yet to be published."""
 
+import logging
 from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
@@ -9,17 +10,24 @@ import msgspec
 from msgspec import Struct
 from redis.asyncio import Redis
 
-from aspectstream.errors import SettingsError
+from aspectstream.errors import AspectstreamError, SettingsError
 from aspectstream.settings import WorkerSettings
 from aspectstream.stream import windows
 from aspectstream.stream.batching import Batcher
 from aspectstream.stream.outages import REDIS
 from aspectstream.stream.versions import Entry
 
+log = logging.getLogger(__name__)
+
 FORMAT_VERSION = 1
 
 _LUA = {path.stem: path.read_text("utf-8") for path in Path(__file__).parent.glob("lua/*.lua")}
-_KEYS = ("reviews", "unsent", "revised", "windows", "changed")
+_KEYS = ("reviews", "unsent", "revised", "windows", "changed", "format")
+
+_LOST = (
+    "Redis has lost the ledger of this output topic, so reviews could count twice: "
+    "restore Redis, or start again on a new --output-topic"
+)
 
 _decode_entry = msgspec.json.Decoder(Entry).decode
 
@@ -31,6 +39,7 @@ class Standing(Struct, frozen=True):
     stored: str
     entry: Entry | None
     unsent: str | None
+    revised: str | None
 
 
 class Ledger:
@@ -43,21 +52,25 @@ class Ledger:
 
         size, linger = settings.batch_size, settings.linger_ms / 1000
         self._read = Batcher[str, Any](partial(self._run, "read"), size, linger)
-        self._record = Batcher[Any, int](partial(self._run, "record"), size)
+        self._record = Batcher[Any, int](self._record_all, size)
         self._confirm = Batcher[Any, str | None](partial(self._run, "confirm_results"), size)
 
-    async def open(self) -> None:
+    async def open(self, *, must_exist: bool = False) -> None:
         """Refuse a Redis or a ledger on which totals could go wrong."""
-        memory = await REDIS.call(lambda: self._redis.info("memory"))
-        if memory["maxmemory"] and memory["maxmemory_policy"].startswith("allkeys"):
-            raise SettingsError(
-                "Redis may evict the ledger: set its maxmemory-policy to noeviction"
-            )
+        server = await REDIS.call(self._redis.info)
+        if server["maxmemory"] and server["maxmemory_policy"].startswith("allkeys"):
+            raise SettingsError("Redis may evict the ledger: set maxmemory-policy to noeviction")
+        if not server["aof_enabled"]:
+            log.warning("Redis has appendonly off, so a crash would lose recent counts")
 
         ours = {"version": FORMAT_VERSION, "window_minutes": self._window_minutes}
         key = f"{self._prefix}:format"
-        await REDIS.call(lambda: self._redis.set(key, msgspec.json.encode(ours), nx=True))
-        theirs = msgspec.json.decode(await REDIS.call(lambda: self._redis.get(key)) or "")
+        if not must_exist:
+            await REDIS.call(lambda: self._redis.set(key, msgspec.json.encode(ours), nx=True))
+        if not (stored := await REDIS.call(lambda: self._redis.get(key))):
+            raise AspectstreamError(_LOST)
+
+        theirs = msgspec.json.decode(stored)
         if theirs["version"] != FORMAT_VERSION:
             raise SettingsError(f"the ledger has format {theirs['version']}: upgrade aspectstream")
         if theirs["window_minutes"] != self._window_minutes:
@@ -71,8 +84,9 @@ class Ledger:
             await batcher.close()
 
     async def read(self, review_id: str) -> Standing:
-        stored, unsent = await self._read(review_id)
-        return Standing(review_id, stored or "", _decode_entry(stored) if stored else None, unsent)
+        stored, unsent, revised = await self._read(review_id)
+        entry = _decode_entry(stored) if stored else None
+        return Standing(review_id, stored or "", entry, unsent, revised)
 
     async def record(self, standing: Standing, entry: Entry, result: str | None = None) -> bool:
         """Store the entry and its result, and move the totals. False if another was first."""
@@ -90,6 +104,12 @@ class Ledger:
 
     async def confirm_windows(self, published: Sequence[tuple[str, str]]) -> None:
         await self._run("confirm_windows", published)
+
+    async def _record_all(self, changes: list[Any]) -> Sequence[int]:
+        outcomes: Sequence[int] | None = await self._run("record", changes)
+        if outcomes is None:
+            raise AspectstreamError(_LOST)
+        return outcomes
 
     async def _run(self, script: str, argument: object) -> Any:
         # Every script is safe to repeat, which matters when only its reply was lost.

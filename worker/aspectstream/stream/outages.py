@@ -35,6 +35,7 @@ class Service:
             if not self._is_outage(error):
                 raise
 
+        # tenacity awaits a coroutine function, but not a lambda that returns a coroutine.
         async def again() -> Outcome:
             return await attempt()
 

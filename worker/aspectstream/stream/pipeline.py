@@ -60,20 +60,23 @@ class Pipeline:
             standing = await self._ledger.read(version.review_id)
             step = judge(standing.entry, version)
 
-            if step in (Step.ANALYSE, Step.DELETE):
-                found = found or await self._extract(version)
-                entry, result = revise(standing.entry, version, found)
-                encoded = msgspec.json.encode(result).decode()
-                if await self._ledger.record(standing, entry, encoded):
-                    self._tally["results"] += 1
-                    return encoded
-            elif (
-                step is Step.SKIP
-                or standing.entry is None
-                or await self._ledger.record(standing, advance(standing.entry, version))
-            ):
+            if step is Step.SKIP:
                 self._tally["duplicates"] += 1
-                return standing.unsent
+                # A worker that died over this record may have sent its old revision too late.
+                return standing.unsent or standing.revised
+
+            if step is Step.ADVANCE and standing.entry:
+                if await self._ledger.record(standing, advance(standing.entry, version)):
+                    self._tally["duplicates"] += 1
+                    return standing.unsent
+                continue
+
+            found = found or await self._extract(version)
+            entry, result = revise(standing.entry, version, found)
+            encoded = msgspec.json.encode(result).decode()
+            if await self._ledger.record(standing, entry, encoded):
+                self._tally["results"] += 1
+                return encoded
 
     async def _extract(self, version: Version) -> Result:
         if (review := version.review) is None:

@@ -1,11 +1,16 @@
 """Publishes events. Each call returns only once Kafka has acknowledged them."""
 
+import asyncio
+from collections.abc import Coroutine
+from contextlib import suppress
+from typing import Any
+
 import msgspec
 from aiokafka.errors import MessageSizeTooLargeError
 from faststream.kafka import KafkaBroker
 from msgspec.structs import replace
 
-from aspectstream.concurrency import gather
+from aspectstream.concurrency import cancel, gather
 from aspectstream.errors import SettingsError
 from aspectstream.events import DeadLetter
 from aspectstream.settings import KafkaSettings
@@ -25,18 +30,11 @@ class Publisher:
         self._broker = broker
         self._ledger = ledger
         self._topics = topics
+        self._sending: set[asyncio.Task[None]] = set()
 
     async def result(self, review_id: str, result: str | None) -> None:
-        """A slow worker's old revision may land after a newer one, which is then sent again."""
-        while result is not None:
-            try:
-                await self._send(self._topics.output_topic, review_id, result.encode())
-            except MessageSizeTooLargeError as error:
-                raise SettingsError(
-                    f"{self._topics.output_topic} refuses a result of {len(result):,} bytes: "
-                    f"raise its max.message.bytes to {MAX_EVENT_BYTES}"
-                ) from error
-            result = await self._ledger.confirm_result(review_id, result)
+        if result is not None:
+            await self._to_the_end(self._send_result(review_id, result))
 
     async def dead_letter(self, letter: DeadLetter) -> None:
         topic = self._topics.dead_letters_topic
@@ -49,15 +47,44 @@ class Publisher:
 
     async def changed_windows(self) -> None:
         """Publish every window that any worker has changed."""
-        topic = self._topics.windows_topic
         while changed := await self._ledger.changed_windows(WINDOWS_AT_ONCE):
-            await gather(
-                self._send(topic, key, msgspec.json.encode(to_window(key, totals)))
-                for key, totals in changed
-            )
-            await self._ledger.confirm_windows(changed)
+            await self._to_the_end(self._send_windows(changed))
             if len(changed) < WINDOWS_AT_ONCE:
                 return
+
+    async def finish(self, seconds: float) -> None:
+        """Totals that cannot be published in time stay marked, for the next worker."""
+        with suppress(TimeoutError):
+            async with asyncio.timeout(seconds):
+                await asyncio.gather(*self._sending, return_exceptions=True)
+                await self.changed_windows()
+        await cancel(self._sending)
+
+    async def _to_the_end(self, sending: Coroutine[Any, Any, None]) -> None:
+        """aiokafka still delivers a cancelled message, so the check after it must still run."""
+        task = asyncio.create_task(sending)
+        self._sending.add(task)
+        task.add_done_callback(self._sending.discard)
+        await asyncio.shield(task)
+
+    async def _send_result(self, review_id: str, result: str | None) -> None:
+        """A slow worker's old revision may land after a newer one, which is then sent again."""
+        while result is not None:
+            try:
+                await self._send(self._topics.output_topic, review_id, result.encode())
+            except MessageSizeTooLargeError as error:
+                raise SettingsError(
+                    f"{self._topics.output_topic} refuses a result of {len(result):,} bytes: "
+                    f"raise its max.message.bytes to {MAX_EVENT_BYTES}"
+                ) from error
+            result = await self._ledger.confirm_result(review_id, result)
+
+    async def _send_windows(self, changed: list[tuple[str, str]]) -> None:
+        await gather(
+            self._send(self._topics.windows_topic, key, msgspec.json.encode(to_window(key, totals)))
+            for key, totals in changed
+        )
+        await self._ledger.confirm_windows(changed)
 
     async def _send(self, topic: str, key: str, value: bytes) -> None:
         # A fixed correlation id, where FastStream would draw one: a repeat must be identical.

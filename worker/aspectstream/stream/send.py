@@ -11,6 +11,7 @@ from aspectstream.reviews.review import Review
 from aspectstream.settings import KafkaSettings
 from aspectstream.stream.kafka import connect, input_topics
 from aspectstream.stream.records import OWN_FIELDS_HEADER
+from aspectstream.stream.versions import EPOCH
 
 _UNACKNOWLEDGED = 2000
 _HEADERS = {"content-type": "application/json", OWN_FIELDS_HEADER[0]: OWN_FIELDS_HEADER[1].decode()}
@@ -38,5 +39,5 @@ async def send_reviews(reviews: Iterable[Review], settings: KafkaSettings) -> in
 
 def _encode(review: Review) -> bytes:
     # The author has already served for the id. With `updated_at`, an old export undoes no edit.
-    updated_at = review.updated_at or review.created_at
+    updated_at = review.updated_at or review.created_at or EPOCH
     return msgspec.json.encode(replace(review, author=None, updated_at=updated_at))

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from aspectstream.events import Result, Source, Verdict
 from aspectstream.reviews.review import Review
 
-_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _MILLISECOND = timedelta(milliseconds=1)
 
 
@@ -65,20 +65,24 @@ def judge(entry: Entry | None, version: Version) -> Step:
     if version.order <= entry.order:
         return Step.SKIP
 
-    same_content = version.content_hash == entry.content_hash
-    if not entry.deleted:
-        return Step.ADVANCE if same_content else Step.ANALYSE
-    # Unless a later `updated_at` says otherwise, the same words are a late copy.
-    reposted = version.review.updated_at and version.order.changed_at > entry.order.changed_at
-    return Step.SKIP if same_content and not reposted else Step.ANALYSE
+    if entry.deleted:
+        # Only the review's own time can tell a new posting from a late copy.
+        written = version.review.updated_at or version.review.created_at
+        reposted = written and to_milliseconds(written) > entry.order.changed_at
+        return Step.ANALYSE if reposted else Step.SKIP
+    return Step.ADVANCE if version.content_hash == entry.content_hash else Step.ANALYSE
 
 
 def _judge_tombstone(entry: Entry | None, order: Order) -> Step:
     if entry is None:
         return Step.DELETE
-    # A tombstone has no `updated_at`, and the shop's clock may run ahead of Kafka's.
+    # A tombstone has only Kafka's clock, and the shop's may run ahead of that.
     same_partition = (order.topic, order.partition) == (entry.order.topic, entry.order.partition)
-    later = order > entry.order or (same_partition and order.offset > entry.order.offset)
+    later = (
+        order > entry.order
+        or order.timestamp > entry.order.timestamp
+        or (same_partition and order.offset > entry.order.offset)
+    )
     if not (entry.keyed and later):
         return Step.SKIP
     return Step.ADVANCE if entry.deleted else Step.DELETE
@@ -96,7 +100,6 @@ def revise(entry: Entry | None, version: Version, found: Result) -> tuple[Entry,
     revision = seen.revision + 1 if seen else int(not deleted)
     order = _order_after(seen, version) if seen else version.order
     keyed = version.keyed or (seen is not None and seen.keyed)
-    content_hash = seen.content_hash if seen and deleted else version.content_hash
     created_at = None if deleted else found.created_at or to_time(order.timestamp)
 
     source = Source(
@@ -106,12 +109,12 @@ def revise(entry: Entry | None, version: Version, found: Result) -> tuple[Entry,
         timestamp=to_time(order.timestamp),
         keyed=keyed,
         changed_at=to_time(order.changed_at),
-        content_hash=content_hash,
+        content_hash=version.content_hash,
     )
     revised = Entry(
         revision=revision,
         order=order,
-        content_hash=content_hash,
+        content_hash=version.content_hash,
         keyed=keyed,
         deleted=deleted,
         product_id=found.product_id,
@@ -130,15 +133,16 @@ def revise(entry: Entry | None, version: Version, found: Result) -> tuple[Entry,
 
 
 def _order_after(entry: Entry, version: Version) -> Order:
-    """A tombstone that outranks the entry only by its offset takes over the entry's times."""
+    """The order never goes back, not even for a tombstone whose clock is behind."""
     if version.order > entry.order:
         return version.order
-    return entry.order._replace(offset=version.order.offset)
+    timestamp = max(version.order.timestamp, entry.order.timestamp)
+    return version.order._replace(changed_at=entry.order.changed_at, timestamp=timestamp)
 
 
 def to_time(milliseconds: int) -> datetime:
-    return _EPOCH + milliseconds * _MILLISECOND
+    return EPOCH + milliseconds * _MILLISECOND
 
 
 def to_milliseconds(time: datetime) -> int:
-    return (time - _EPOCH) // _MILLISECOND
+    return (time - EPOCH) // _MILLISECOND

@@ -4,6 +4,7 @@ import asyncio
 import logging
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import AbstractAsyncContextManager, AsyncExitStack, asynccontextmanager, suppress
+from urllib.parse import urlsplit
 
 from redis.asyncio import Redis
 from redis.exceptions import RedisError
@@ -15,7 +16,13 @@ from aspectstream.reviews.fields import Fields
 from aspectstream.settings import KafkaSettings, WorkerSettings
 from aspectstream.stream.cache import RedisSentenceCache
 from aspectstream.stream.intake import Intake
-from aspectstream.stream.kafka import CLOSING_SECONDS, connect, input_topics, output_topics
+from aspectstream.stream.kafka import (
+    CLOSING_SECONDS,
+    connect,
+    has_results,
+    input_topics,
+    output_topics,
+)
 from aspectstream.stream.ledger import Ledger
 from aspectstream.stream.outages import ENGINE, KAFKA
 from aspectstream.stream.pipeline import Pipeline
@@ -38,11 +45,11 @@ async def run_worker(
     async with AsyncExitStack() as stack:
         # The quick checks come first: a wrong address should not cost a model's start-up.
         redis = await stack.enter_async_context(_connect_redis(settings.redis))
-        ledger = Ledger(redis, kafka.output_topic, settings)
-        stack.push_async_callback(ledger.close)
-        await ledger.open()
         topics = input_topics(kafka) | output_topics(kafka)
         broker = await stack.enter_async_context(connect(kafka, topics, wait=True))
+        ledger = Ledger(redis, kafka.output_topic, settings)
+        stack.push_async_callback(ledger.close)
+        await ledger.open(must_exist=await KAFKA.call(lambda: has_results(kafka)))
 
         cache = RedisSentenceCache(redis, settings.cache_size) if settings.cache_size else None
         extractor = await stack.enter_async_context(open_extractor(cache))
@@ -56,11 +63,11 @@ async def run_worker(
             log.info("Ready: %s -> %s", kafka.input_topic, kafka.output_topic)
             await gather(
                 [
+                    intake.fetch(),
                     _every(COMMIT_SECONDS, intake.commit),
                     _every(WINDOW_SECONDS, publisher.changed_windows),
                     _every(REVIVE_SECONDS, lambda: ENGINE.call(extractor.prompter.engine.revive)),
                     _every(REPORT_SECONDS, pipeline.report),
-                    intake.watch(),
                 ]
             )
         finally:
@@ -70,22 +77,26 @@ async def run_worker(
 
 async def _stop(intake: Intake, publisher: Publisher, seconds: float) -> None:
     log.info("Stopping")
-    # 1. Finish what can be finished in time.
-    if unfinished := await intake.drain(seconds):
-        log.info("%d unfinished reviews will be read again", unfinished)
+    # 1. Finish what can be finished in time. A second signal cuts that short.
+    with suppress(asyncio.CancelledError):
+        await intake.drain(seconds)
     # 2. Commit up to the first record that did not finish.
     await intake.commit()
-    # 3. Publish the totals. Any that are left stay marked in the ledger, for the next worker.
-    with suppress(TimeoutError):
-        await asyncio.wait_for(publisher.changed_windows(), CLOSING_SECONDS)
+    # 3. Publish the totals.
+    await publisher.finish(CLOSING_SECONDS)
 
 
 @asynccontextmanager
 async def _connect_redis(url: str) -> AsyncIterator[Redis]:
     try:
+        # Part of such a password would pass for the host, which errors name.
+        if "@" in "".join(urlsplit(url)[2:]):
+            raise ValueError
         redis = Redis.from_url(url, decode_responses=True, socket_timeout=10)
-    except ValueError as error:
-        raise SettingsError("--redis must be a URL such as redis://127.0.0.1:6379/0") from error
+    except ValueError:
+        raise SettingsError(
+            "--redis must be a URL such as redis://127.0.0.1:6379/0, with its password URL-encoded"
+        ) from None
     try:
         async with redis:
             yield redis

@@ -1,6 +1,11 @@
 -- Replaces each review's entry, if it is still the one that the worker read, and moves the
--- window totals with it. Returns 1 for each change that was made, and 0 for each that lost.
-local reviews, unsent, revised, windows, changed = unpack(KEYS)
+-- window totals with it. Returns 1 for each change that was made, and 0 for each that lost;
+-- or nil if Redis has lost the ledger.
+local reviews, unsent, revised, windows, changed, format = unpack(KEYS)
+
+if redis.call('EXISTS', format) == 0 then
+  return false
+end
 
 -- A script does not roll back, so every check that can fail comes before the first write.
 for at, kind in ipairs({ 'hash', 'hash', 'hash', 'hash', 'set' }) do
