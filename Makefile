@@ -13,6 +13,9 @@ COMPILE := $(UV) pip compile --universal --python-version 3.11 --generate-hashes
 	--custom-compile-command 'make lock'
 PROJECT := pyproject.toml requirements/build.in --group dev
 
+# Without cached bytecode, every start of vLLM takes twice as long.
+unexport PYTHONDONTWRITEBYTECODE
+
 .SILENT:
 .NOTPARALLEL:
 .PHONY: help setup services stop lint test demo schemas bench lock

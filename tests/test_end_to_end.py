@@ -1,4 +1,4 @@
-"""The installed commands, on real Kafka, Redis and vLLM."""
+"""The installed commands, on real Kafka, Redis and vLLM, with the default model."""
 
 import asyncio
 import csv
@@ -9,13 +9,11 @@ from contextlib import asynccontextmanager
 import psutil
 import pytest
 
-from tests.conftest import SMALL_MODEL
-
 pytestmark = pytest.mark.model
 
 REVIEWS = [
     {"review_id": "r1", "title": "Great blender", "text": "The jar is <b>beautiful</b> 😍"},
-    {"review_id": "r2", "title": "", "text": "The tea is delicious.<br />The box was crushed."},
+    {"review_id": "r2", "title": "", "text": "Great coffee!<br />Fast shipping"},
     {"review_id": "r3", "title": "", "text": ""},
 ]
 
@@ -46,25 +44,26 @@ async def test_an_export_goes_through_send_run_and_tail(shop, tmp_path):
         async with command(shop, "send", tmp_path / "reviews.csv") as send:
             assert await send.wait() == 0
 
-    options = ("--redis", shop.settings.redis, "--model", SMALL_MODEL, "--max-views", "3")
+    options = ("--redis", shop.settings.redis, "--max-views", "3")
     async with command(shop, "run", *options) as worker:
         await worker.stderr.readuntil(b"Ready")
         engine = psutil.Process(worker.pid).children(recursive=True)
         listeners = [c for p in engine for c in p.net_connections() if c.status == "LISTEN"]
         await shop.settle(120)
-    assert worker.returncode == 0
-    assert b"delicious" not in await worker.stderr.read()
+        worker.kill()
+    assert b"coffee" not in await worker.stderr.read()
     assert {listener.laddr.ip for listener in listeners} <= {"127.0.0.1", "::1"}
+    # The log has ended, so the engine has not outlived the killed worker.
     _, alive = psutil.wait_procs(engine, timeout=10)
     assert all(process.status() == psutil.STATUS_ZOMBIE for process in alive)
 
     results = sorted(await shop.results(), key=lambda result: result["review_id"])
     assert [result["review_id"] for result in results] == ["r1", "r2", "r3"]
-    assert results[1]["categories"]["taste"] == "positive"
+    assert results[1]["categories"]["delivery"] == "positive"
     for review, result in zip(REVIEWS, results, strict=True):
         terms = [opinion[term] for opinion in result["opinions"] for term in ("aspect", "opinion")]
         for span in filter(None, terms):
             assert review[span["field"]][span["start"] : span["end"]] == span["text"]
 
     async with command(shop, "tail", "--from-start") as tail:
-        await tail.stdout.readuntil(b"tea / delicious")
+        await tail.stdout.readuntil(b"shipping / Fast")

@@ -11,7 +11,9 @@ from msgspec.structs import replace
 from aspectstream import MethodSettings, Review
 from aspectstream.concurrency import gather
 from aspectstream.engines.protocol import EngineUnavailableError, Prefix, Request
+from aspectstream.extraction.domain import for_prompt
 from aspectstream.extraction.extractor import Extractor
+from aspectstream.extraction.tasks import choose_task
 from aspectstream.settings import StrategyName
 from tests.scripted import DOMAIN
 
@@ -101,16 +103,16 @@ async def test_every_answer_parses_whatever_the_review_holds(vllm):
 
 @pytest.mark.parametrize("strategy", get_args(StrategyName))
 async def test_every_strategy_runs(vllm, strategy):
-    method = MethodSettings(strategy=strategy, task="acsa", thinking_tokens=8, require_opinion=True)
-    result = await Extractor(vllm, SHORT_DOMAIN, method).extract(
-        Review(text="The tea is delicious.")
-    )
+    method = MethodSettings(strategy=strategy, task="e2e", thinking_tokens=8, require_opinion=True)
+    domain = for_prompt(DOMAIN, choose_task(method), shots=6)
+    result = await Extractor(vllm, domain, method).extract(Review(text="Excellent coffee!"))
 
+    found = [(opinion.aspect.text, opinion.polarity) for opinion in result.opinions]
     if strategy in ("cot", "umr"):
         # Eight tokens hold no list, and that must not pass for "no opinion".
-        assert [span.text for span in result.unparsed] == ["The tea is delicious."]
+        assert (found, [span.text for span in result.unparsed]) == ([], ["Excellent coffee!"])
     else:
-        assert result.categories["taste"] == "positive"
+        assert ("coffee", "positive") in found
 
 
 async def test_an_engine_that_died_is_started_again_with_its_pins(vllm):

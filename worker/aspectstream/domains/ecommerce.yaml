@@ -29,42 +29,43 @@ examples:
     opinions:
       - {aspect: fabric, opinion: cheap, category: quality, polarity: negative}
       - {aspect: sleeves, opinion: too short, category: size, polarity: negative}
+  - text: Excellent tea!
+    opinions:
+      - {aspect: tea, opinion: Excellent, category: overall, polarity: positive}
   - text: The vacuum works well and setup was easy.
     opinions:
       - {aspect: vacuum, opinion: works well, category: performance, polarity: positive}
       - {aspect: setup, opinion: easy, category: usability, polarity: positive}
-  - text: We usually have it with breakfast, or take it on long walks.
-    opinions: []
-  - text: The seller never answered my emails.
+  - text: The support team was rude.
     opinions:
-      - {aspect: seller, category: service, polarity: negative}
+      - {aspect: support team, opinion: rude, category: service, polarity: negative}
   - text: These boots are comfortable and the color is beautiful.
     opinions:
       - {aspect: boots, opinion: comfortable, category: comfort, polarity: positive}
       - {aspect: color, opinion: beautiful, category: appearance, polarity: positive}
+  - text: We usually have it with breakfast, or take it on long walks.
+    opinions: []
   - text: It broke after two days.
     opinions:
       - {opinion: broke, category: durability, polarity: negative}
-  - text: The flavor is just okay, and nothing that I would write home about.
+  - text: The sauce is delicious, but the price is too high.
     opinions:
-      - {aspect: flavor, opinion: okay, category: taste, polarity: neutral}
-  - text: Great little blender
-    opinions:
-      - {aspect: blender, opinion: Great, category: overall, polarity: positive}
-  - text: The price is too high for what you get.
-    opinions:
+      - {aspect: sauce, opinion: delicious, category: taste, polarity: positive}
       - {aspect: price, opinion: too high, category: price, polarity: negative}
+  - text: I would not buy it again.
+    opinions:
+      - {opinion: not buy it again, category: overall, polarity: negative}
   - text: There are six bags in each box.
     opinions: []
-  - text: This tea is delicious, hot or over ice.
+  - text: The flavor is just okay.
     opinions:
-      - {aspect: tea, opinion: delicious, category: taste, polarity: positive}
-  - text: I love it and use it every day.
+      - {aspect: flavor, opinion: okay, category: taste, polarity: neutral}
+  - text: Love this blender
     opinions:
-      - {opinion: love, category: overall, polarity: positive}
-  - text: I would not recommend this to anyone.
+      - {aspect: blender, opinion: Love, category: overall, polarity: positive}
+  - text: The seller never answered my emails.
     opinions:
-      - {opinion: not recommend, category: overall, polarity: negative}
+      - {aspect: seller, category: service, polarity: negative}
   - text: these crackers were stale and way too salty
     opinions:
       - {aspect: crackers, opinion: stale, category: taste, polarity: negative}

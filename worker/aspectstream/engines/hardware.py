@@ -45,6 +45,7 @@ def prepare_environment(hardware: Hardware, arguments: Mapping[str, Any]) -> Non
         "VLLM_LOGGING_LEVEL": "ERROR",
         "VLLM_LOGGING_STREAM": "ext://sys.stderr",
         "TRANSFORMERS_VERBOSITY": "error",
+        "TORCH_LOGS": "-all",
         "TORCH_CPP_LOG_LEVEL": "ERROR",
         "PYTHONWARNINGS": "ignore::FutureWarning",
         "HF_HUB_DISABLE_PROGRESS_BARS": str(int(not sys.stderr.isatty())),

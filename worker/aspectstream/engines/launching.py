@@ -2,12 +2,16 @@
 
 import asyncio
 import multiprocessing
+import os
 import signal
+import threading
 from collections.abc import Callable
 from multiprocessing import resource_tracker
 from typing import TypeVar
 
 Started = TypeVar("Started")
+
+_LAUNCHER = "_ASPECTSTREAM_LAUNCHER"
 
 
 async def launch(start: Callable[[], Started]) -> Started:
@@ -20,6 +24,7 @@ async def launch(start: Callable[[], Started]) -> Started:
         signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
         return start()
 
+    os.environ[_LAUNCHER] = str(os.getpid())
     earlier = set(multiprocessing.active_children())
     starting = asyncio.ensure_future(asyncio.to_thread(start_deaf_to_ctrl_c))
     try:
@@ -32,3 +37,16 @@ async def launch(start: Callable[[], Started]) -> Started:
             await asyncio.wait([starting], timeout=0.2)
         starting.exception()
         raise
+
+
+def stop_with_launcher() -> None:
+    """A vLLM plugin. After a SIGKILL of the worker, the engine would keep its memory for ever."""
+    parent = multiprocessing.parent_process()
+    if parent is None or str(parent.pid) != os.environ.get(_LAUNCHER):
+        return
+
+    def watch() -> None:
+        parent.join()
+        os.kill(os.getpid(), signal.SIGTERM)
+
+    threading.Thread(target=watch, daemon=True).start()
