@@ -26,6 +26,9 @@ from aspectstream.extraction.vote import Answer
 LONGEST_SPAN = 64
 MAX_TOKENS = 512
 
+# Not re.escape: XGrammar prints a warning for each escaped space, which would slow the baseline.
+_SPECIAL = re.compile(r"[\\^$.|?*+()\[\]{}]")
+
 
 async def run_recipe(
     engine: VllmEngine, domain: Domain, task: Task, sentences: Sequence[str]
@@ -72,7 +75,7 @@ def _pattern(sentence: str, view: View, task: Task, domain: Domain) -> str:
     def choices(element: str) -> str:
         closed = {"category": domain.categories, "polarity": POLARITIES}
         values = [*closed.get(element, sorted(spans))] + [IMPLICIT] * (element in task.implicit)
-        return "|".join(re.escape(repr(value)) for value in values)
+        return "|".join(_SPECIAL.sub(r"\\\g<0>", repr(value)) for value in values)
 
     row = r"\(" + ", ".join(f"({choices(element)})" for element in view) + r"\)"
     return rf" \[{row}(, {row})*\]"

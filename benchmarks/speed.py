@@ -25,7 +25,7 @@ from aspectstream.settings import MethodSettings, ModelSettings
 def main(
     data: Path | None = None,
     *,
-    limit: int = 48,
+    limit: int = 32,
     model_options: ModelOptions = ModelSettings(),
     method: MethodOptions = MethodSettings(),
 ) -> None:
