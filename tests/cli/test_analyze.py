@@ -40,6 +40,7 @@ def test_a_bad_row_is_named_and_the_others_go_through(command, caplog):
     Path("a.jsonl").write_text('{"text": "The tea is good"}\n{"text": "The\n{"text": "Hi"}\n')
     assert len(results(command("analyze", "a.jsonl", status=1))) == 2
     assert "a.jsonl, line 2" in caplog.text
+    assert "Reading text from 'text'; no review_id, product_id, created_at" in caplog.text
 
 
 def test_flags_come_before_variables_and_variables_before_the_file(command, export, monkeypatch):

@@ -127,6 +127,18 @@ def test_a_row_counter_is_an_id_only_if_asked(read, ids):
     assert tuple(review.review_id for review in read(content, review_id="id")) == ids
 
 
+def test_a_slice_of_an_export_keeps_the_ids_that_the_whole_has(read):
+    header = ["id", "date", "text"]
+    rows = [[number, "2027-01-02", f"Review {number}"] for number in range(100)]
+    whole = [review.review_id for review in read(table([header, *rows]))]
+    assert [review.review_id for review in read(table([header, *rows[90:]]))] == whole[90:]
+
+
+def test_reviews_inside_one_object_are_not_taken_for_one_review(read):
+    with pytest.raises(FileError, match="in the list 'reviews'"):
+        read(json.dumps({"message": "ok", "reviews": [{"text": "Good"}, {"text": "Bad"}]}))
+
+
 @pytest.mark.parametrize("ids", [("a1", "a2"), ("8812", "9001")])
 def test_a_bare_id_column_of_real_ids_is_the_id(read, ids):
     content = table([["id", "text"], *([name, "Great!"] for name in ids)])

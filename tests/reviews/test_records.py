@@ -105,3 +105,16 @@ def test_any_record_is_refused_or_survives_being_sent_again(record):
         return
     assert decode(msgspec.to_builtins(review) | {"text": review.text}) == review
     assert msgspec.json.decode(msgspec.json.encode(review), type=Review) == review
+
+
+def test_a_field_that_is_set_to_nothing_is_ignored():
+    review = decode_review(b'{"text": "Good", "rating": {"fit": 3}}', Fields(rating=""))
+    assert (review.text, review.rating) == ("Good", None)
+
+
+def test_a_compact_date_is_never_taken_for_epoch_time():
+    review = decode_review(b'{"created_at": "202701021015"}', Fields())
+    assert review.created_at.isoformat() == "2027-01-02T10:15:00+00:00"
+    for partial in (b"202701", b"270102", b"20270102.0"):
+        with pytest.raises(ReviewError, match="too small for epoch seconds"):
+            decode_review(b'{"created_at": %s}' % partial, Fields())

@@ -33,5 +33,7 @@ def test_an_old_python_is_refused_with_the_way_to_name_another(monkeypatch):
 def test_what_vllm_lacks_is_named_with_its_command(tmp_path, monkeypatch):
     monkeypatch.setenv("CXX", str(tmp_path / "g++"))
     monkeypatch.setattr(prerequisites, "can_load", lambda library: False)
-    with pytest.raises(SystemExit, match=r"apt-get install g\+\+ libnuma1"):
+    with pytest.raises(SystemExit, match="apt-get install libnuma1"):
         prerequisites.check_system("cpu")
+    with pytest.raises(SystemExit, match=r"apt-get install g\+\+"):
+        prerequisites.check_system("gpu")

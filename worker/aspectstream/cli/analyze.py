@@ -18,7 +18,7 @@ from aspectstream.reviews.review import Review
 from aspectstream.settings import MethodSettings, ModelSettings
 
 if TYPE_CHECKING:
-    from aspectstream.cli.exports import Export
+    from aspectstream.cli.exports import CheckedExport
     from aspectstream.extraction.extractor import Extractor
 
 
@@ -38,9 +38,9 @@ def analyze(
         A CSV, TSV, JSON Lines or JSON file of reviews.
     """
     from aspectstream.api import open_extractor
-    from aspectstream.cli.exports import Export
+    from aspectstream.cli.exports import CheckedExport
 
-    export = Export(file, fields)
+    export = CheckedExport(file, fields)
     show = _show_tables if sys.stdout.isatty() else _write_json_lines
 
     async def work() -> None:
@@ -55,7 +55,7 @@ def analyze(
     export.raise_if_incomplete()
 
 
-async def _results(extractor: "Extractor", export: "Export") -> AsyncGenerator[Result, None]:
+async def _results(extractor: "Extractor", export: "CheckedExport") -> AsyncGenerator[Result, None]:
     with progress_bar() as progress:
         bar = progress.add_task("Analysing", total=export.size)
 

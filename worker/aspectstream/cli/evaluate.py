@@ -102,7 +102,7 @@ def sweep(run: Path, /, *, as_json: JsonFlag = False) -> None:
     Parameters
     ----------
     run
-        The mvp-*.jsonl file that `evaluate --strategy mvp` stored.
+        The mvp-FINGERPRINT.jsonl file that `evaluate --strategy mvp` stored.
     as_json
         Print one JSON object for each rule, and no table.
     """

@@ -1,6 +1,6 @@
 """Reads an export for a command: bad rows are reported, and the good ones go on."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 from aspectstream.cli.terminal import log
@@ -10,7 +10,7 @@ from aspectstream.reviews.files import BadRow, read_reviews
 from aspectstream.reviews.review import Review
 
 
-class Export:
+class CheckedExport:
     """Reads the file through once, so that its faults are named before any slow work starts."""
 
     def __init__(self, path: Path, fields: Fields) -> None:
@@ -18,7 +18,7 @@ class Export:
         self._fields = fields
         self._left_out = 0
         self.size = 0
-        for row in read_reviews(path, fields):
+        for row in read_reviews(path, fields, _report_columns):
             if isinstance(row, BadRow):
                 self.leave_out(f"line {row.line}", row.reason)
             else:
@@ -34,3 +34,10 @@ class Export:
     def raise_if_incomplete(self) -> None:
         if self._left_out:
             raise FileError(f"{self._path}: rows left out, as listed above: {self._left_out}")
+
+
+def _report_columns(columns: Mapping[str, str]) -> None:
+    """What is guessed wrongly would stay in the ledger, so show the guess."""
+    found = ", ".join(f"{field} from {column!r}" for field, column in columns.items())
+    missing = [field for field in ("review_id", "product_id", "created_at") if field not in columns]
+    log.info("Reading %s%s", found, f"; no {', '.join(missing)}" if missing else "")

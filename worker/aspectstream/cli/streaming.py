@@ -50,10 +50,10 @@ def send(
     file
         A CSV, TSV, JSON Lines or JSON file of reviews.
     """
-    from aspectstream.cli.exports import Export
+    from aspectstream.cli.exports import CheckedExport
     from aspectstream.stream.send import send_reviews
 
-    export = Export(file, fields)
+    export = CheckedExport(file, fields)
     with progress_bar() as progress:
         reviews = progress.track(export, total=export.size, description="Sending")
         sent = run_until_signal(send_reviews(reviews, topics))

@@ -1,6 +1,7 @@
 """Starts an engine that has processes of its own, without stopping the event loop."""
 
 import asyncio
+import logging
 import multiprocessing
 import os
 import signal
@@ -39,10 +40,18 @@ async def launch(start: Callable[[], Started]) -> Started:
         raise
 
 
-def stop_with_launcher() -> None:
-    """A vLLM plugin. After a SIGKILL of the worker, the engine would keep its memory for ever."""
+def prepare_engine_process() -> None:
+    """A vLLM plugin, which acts only in the processes that `launch` has started."""
+    launcher = os.environ.get(_LAUNCHER)
+    if launcher is None:
+        return
+
+    # On a crash vLLM would log the running requests, whose grammars hold the reviews' words.
+    logging.getLogger("vllm.logging_utils.dump_input").addFilter(lambda _: False)
+
+    # After a SIGKILL of the worker, the engine would keep its memory for ever.
     parent = multiprocessing.parent_process()
-    if parent is None or str(parent.pid) != os.environ.get(_LAUNCHER):
+    if parent is None or str(parent.pid) != launcher:
         return
 
     def watch() -> None:

@@ -50,7 +50,7 @@ class VllmEngine:
 
     @property
     def concurrency(self) -> int:
-        return int(self.llm.vllm_config.scheduler_config.max_num_seqs) - len(self._pinned)
+        return int(self.llm.vllm_config.scheduler_config.max_num_seqs)
 
     async def start(self) -> None:
         try:

@@ -16,7 +16,7 @@ from aspectstream.engines.protocol import Engine
 from aspectstream.events import Opinion, Polarity, Provenance, Result, Verdict
 from aspectstream.extraction.domain import Domain
 from aspectstream.extraction.prompter import Prompter
-from aspectstream.extraction.spans import Offsets, locate
+from aspectstream.extraction.spans import Bounds, locate
 from aspectstream.extraction.strategies import Question, build_strategy
 from aspectstream.extraction.tasks import Label
 from aspectstream.extraction.vote import Answer, Decision
@@ -36,8 +36,8 @@ class Finding(Struct, frozen=True, array_like=True):
     category: str | None
     polarity: Polarity
     agreement: float
-    aspect: Offsets | None
-    opinion: Offsets | None
+    aspect: Bounds | None
+    opinion: Bounds | None
 
 
 class SentenceCache(Protocol):

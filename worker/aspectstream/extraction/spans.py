@@ -3,17 +3,17 @@
 import re
 from bisect import bisect
 
-Offsets = tuple[int, int]
+Bounds = tuple[int, int]
 
 # Words end at whitespace, punctuation, hyphens, camel case and every non-ASCII character.
 _WORD = re.compile(r"[A-Za-z0-9](?:[a-z0-9]|(?<![a-z])[A-Z])*|\S")
 
 
-def words(sentence: str) -> list[Offsets]:
+def words(sentence: str) -> list[Bounds]:
     return [match.span() for match in _WORD.finditer(sentence)]
 
 
-def occurrences(term: str, sentence: str, *, ignore_case: bool = False) -> list[Offsets]:
+def occurrences(term: str, sentence: str, *, ignore_case: bool = False) -> list[Bounds]:
     """Every place where the term is a span of the sentence."""
     edges = words(sentence)
     ends = {end for _, end in edges}
@@ -29,7 +29,7 @@ def occurrences(term: str, sentence: str, *, ignore_case: bool = False) -> list[
 
 def locate(
     aspect: str | None, opinion: str | None, sentence: str
-) -> tuple[Offsets | None, Offsets | None]:
+) -> tuple[Bounds | None, Bounds | None]:
     """Where both terms are. If a term occurs twice, the two that lie closest belong together."""
     aspects = occurrences(aspect or "", sentence)
     opinions = occurrences(opinion or "", sentence)
@@ -43,7 +43,7 @@ def locate(
     return next(iter(aspects), None), next(iter(opinions), None)
 
 
-def _distance(pair: tuple[Offsets, Offsets], sentence: str) -> tuple[int, int]:
+def _distance(pair: tuple[Bounds, Bounds], sentence: str) -> tuple[int, int]:
     (_, first_end), (second_start, _) = sorted(pair)
     between = sentence[first_end:second_start]
     clause_breaks = sum(map(between.count, ",;.!?，；。"))

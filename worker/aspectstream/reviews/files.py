@@ -2,7 +2,7 @@
 
 import csv
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -40,14 +40,18 @@ _MISSING_MARKS = (
 )
 
 
-def read_reviews(path: Path, fields: Fields) -> Iterator[Review | BadRow]:
+def read_reviews(
+    path: Path, fields: Fields, on_columns: Callable[[Mapping[str, str]], None] = lambda _: None
+) -> Iterator[Review | BadRow]:
     """Each row of a file, in order. Every review has an id.
 
     The file is surveyed to its end first, so a FileError comes before any review.
+    `on_columns` is then told which column each field is read from.
     """
     try:
         export = _open_export(path, fields)
         survey = survey_export(export, match_columns(export.columns, fields), fields)
+        on_columns(survey.paths)
         for number, row in enumerate(export.rows(), start=1):
             yield row if isinstance(row, BadRow) else _read_row(row, number, survey)
     except UnicodeDecodeError:

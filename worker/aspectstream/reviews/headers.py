@@ -35,9 +35,7 @@ def find_header(lines: Sequence[str], fields: Fields) -> Header:
     if not candidates:
         raise FileError("the file is empty")
 
-    titles = {above.line for above, below in pairwise(candidates) if _is_title(above, below)}
-    titles -= {header.line for header in candidates if _filled(header) > 1}
-    candidates = [header for header in candidates if header.line not in titles]
+    candidates = _without_titles(candidates)
 
     def merit(header: Header) -> tuple[int, bool, int]:
         recognised = recognised_fields(header.names, fields)
@@ -72,6 +70,13 @@ def _filled_rows(lines: Sequence[str], delimiter: str) -> Iterator[tuple[int, li
     for cells in reader:
         if "".join(cells).strip():
             yield reader.line_num, cells
+
+
+def _without_titles(candidates: list[Header]) -> list[Header]:
+    """A line is a title if it looks like one, and no delimiter splits it into several names."""
+    titles = {above.line for above, below in pairwise(candidates) if _is_title(above, below)}
+    titles -= {header.line for header in candidates if _filled(header) > 1}
+    return [header for header in candidates if header.line not in titles]
 
 
 def _is_title(row: Header, below: Header) -> bool:

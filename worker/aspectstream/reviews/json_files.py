@@ -4,10 +4,13 @@ import json
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import islice
 from pathlib import Path
 from typing import Self, TextIO
 
 from aspectstream.errors import FileError, ReviewError
+from aspectstream.reviews.columns import recognised_fields
+from aspectstream.reviews.fields import Fields
 from aspectstream.reviews.records import MAX_RECORD_BYTES, check_size, parse_record
 from aspectstream.reviews.rows import BadRow, Row
 
@@ -31,6 +34,7 @@ class JsonFile:
     def open(cls, path: Path) -> Self:
         columns: dict[str, None] = {}
         first_bad = None
+        _refuse_wrapper(list(islice(_read_rows(path), 2)))
         for row in _read_rows(path):
             if isinstance(row, BadRow):
                 first_bad = first_bad or row
@@ -47,6 +51,19 @@ class JsonFile:
 
     def rows(self) -> Iterator[Row | BadRow]:
         return _read_rows(self.path)
+
+
+def _refuse_wrapper(rows: list[Row | BadRow]) -> None:
+    """An API's `{"message": "ok", "reviews": [...]}` must not pass for one review."""
+    if len(rows) != 1 or not isinstance(rows[0], Row):
+        return
+    for path in _value_paths(rows[0].record):
+        wrapper, _, column = path.partition(".0.")
+        if "text" in recognised_fields([column], Fields()):
+            raise FileError(
+                f"the reviews seem to lie in the list {wrapper!r} of one object; "
+                "save that list on its own"
+            )
 
 
 def _read_rows(path: Path) -> Iterator[Row | BadRow]:

@@ -79,4 +79,5 @@ def _follow(value: object, path: str) -> object:
 
 @cache
 def _paths(fields: Fields) -> dict[str, str]:
-    return {field: fields.path(field) or field for field in Review.__struct_fields__}
+    paths = {field: fields.path(field) for field in Review.__struct_fields__}
+    return {field: path or field for field, path in paths.items() if path != ""}

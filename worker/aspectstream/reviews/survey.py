@@ -46,7 +46,9 @@ def survey_export(export: Export, paths: dict[str, str], fields: Fields) -> Surv
                 f"{paths['review_id']!r} repeats too often to be the review's id; set "
                 f'{option("review_id")} to a column, or to "". {list_columns(export.columns)}'
             )
-        if ids.count_rows():
+        # A slice of a counter looks like real ids. With an author or a time, no guess is needed.
+        has_identity = "author" in paths or "created_at" in paths
+        if ids.are_numbers() and (has_identity or ids.are_small()):
             paths = {field: path for field, path in paths.items() if field != "review_id"}
 
     day_first = dates.day_first() if fields.day_first is None else fields.day_first
@@ -77,9 +79,12 @@ class _Ids:
         size = len(self._sample)
         return size >= _MIN_ID_SAMPLE and len(set(self._sample)) < size / 2
 
-    def count_rows(self) -> bool:
+    def are_numbers(self) -> bool:
+        return self._numbers >= self._count / 2
+
+    def are_small(self) -> bool:
         # With room for a counter whose rows were since sorted, filtered or given a footer.
-        return self._numbers >= self._count / 2 and self._largest <= 2 * self._count
+        return self._largest <= 2 * self._count
 
 
 class _Dates:

@@ -16,11 +16,11 @@ _MAX_LENGTH = 100
 
 # As seconds this is the year 5138, and as milliseconds 1973.
 _FIRST_MILLISECONDS = 100_000_000_000
-# A smaller number is a bare year or a spreadsheet's count of days, not a time in January 1970.
-_FIRST_SECONDS = 100_000
+# A smaller number is a year, a spreadsheet's count of days or a date, not a time before 1973.
+_FIRST_SECONDS = 100_000_000
 
 _NUMBER = re.compile(r"-?\d+(?:\.\d+)?", re.ASCII)
-_COMPACT_DATE = re.compile(r"(?:19|20)\d{6}(?:\d{6})?", re.ASCII)
+_COMPACT_DATE = re.compile(r"(?:19|20)\d{6}(?:\d{4}|\d{6})?", re.ASCII)
 _YEAR_LAST = re.compile(r"(?<![\w:./-])(\d\d?)[-/. ] ?(\d\d?)[-/., ] ?(\d{4}|\d\d)(?![\d:])")
 
 # dateutil reads GMT+1 as POSIX does, an hour west. People and JavaScript mean an hour east.

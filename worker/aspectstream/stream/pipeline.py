@@ -61,7 +61,7 @@ class Pipeline:
             step = judge(standing.entry, version)
 
             if step is Step.SKIP:
-                self._tally["duplicates"] += 1
+                self._tally["skipped"] += 1
                 # A worker that died over this record may have sent its old revision too late.
                 return standing.unsent or standing.revised
 
@@ -81,4 +81,7 @@ class Pipeline:
     async def _extract(self, version: Version) -> Result:
         if (review := version.review) is None:
             return Result(review_id=version.review_id, extractor=self._extractor.provenance)
+        if not review.text:
+            # Shown in the log, where it gives away a wrong --fields.text.
+            self._tally["with no text (see --fields.text)"] += 1
         return await ENGINE.call(lambda: self._extractor.extract(review))

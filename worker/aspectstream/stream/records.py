@@ -7,7 +7,7 @@ from aspectstream.events import DeadLetter
 from aspectstream.reviews.fields import Fields
 from aspectstream.reviews.records import decode_review
 from aspectstream.reviews.review import content_hash, identify
-from aspectstream.stream.versions import Order, Version, to_milliseconds, to_time
+from aspectstream.stream.versions import Order, Version, from_milliseconds, to_milliseconds
 
 # `send` has already mapped a file's columns, so its records use our own field names.
 OWN_FIELDS_HEADER = ("aspectstream-review", b"1")
@@ -46,7 +46,7 @@ def dead_letter(record: ConsumerRecord, reason: str) -> DeadLetter:
         topic=record.topic,
         partition=record.partition,
         offset=record.offset,
-        timestamp=to_time(_timestamp(record)),
+        timestamp=from_milliseconds(_timestamp(record)),
         key=record.key,
         value=record.value,
         headers=tuple(record.headers),

@@ -100,15 +100,15 @@ def revise(entry: Entry | None, version: Version, found: Result) -> tuple[Entry,
     revision = seen.revision + 1 if seen else int(not deleted)
     order = _order_after(seen, version) if seen else version.order
     keyed = version.keyed or (seen is not None and seen.keyed)
-    created_at = None if deleted else found.created_at or to_time(order.timestamp)
+    created_at = None if deleted else found.created_at or from_milliseconds(order.timestamp)
 
     source = Source(
         topic=order.topic,
         partition=order.partition,
         offset=order.offset,
-        timestamp=to_time(order.timestamp),
+        timestamp=from_milliseconds(order.timestamp),
         keyed=keyed,
-        changed_at=to_time(order.changed_at),
+        changed_at=from_milliseconds(order.changed_at),
         content_hash=version.content_hash,
     )
     revised = Entry(
@@ -140,7 +140,7 @@ def _order_after(entry: Entry, version: Version) -> Order:
     return version.order._replace(changed_at=entry.order.changed_at, timestamp=timestamp)
 
 
-def to_time(milliseconds: int) -> datetime:
+def from_milliseconds(milliseconds: int) -> datetime:
     return EPOCH + milliseconds * _MILLISECOND
 
 

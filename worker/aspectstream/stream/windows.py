@@ -6,7 +6,7 @@ from typing import get_args
 import msgspec
 
 from aspectstream.events import Verdict, Window
-from aspectstream.stream.versions import Entry, to_time
+from aspectstream.stream.versions import Entry, from_milliseconds
 
 VERDICTS: tuple[Verdict, ...] = get_args(Verdict)
 
@@ -30,8 +30,8 @@ def to_window(key: str, totals: str) -> Window:
     return Window(
         product_id=product_id,
         category=category,
-        start=to_time(start * 1000),
-        end=to_time(end * 1000),
+        start=from_milliseconds(start * 1000),
+        end=from_milliseconds(end * 1000),
         positive=positive,
         neutral=neutral,
         negative=negative,
