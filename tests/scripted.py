@@ -38,7 +38,7 @@ class ScriptedEngine:
         self.requests = []
         self.pinned = []
         self.failures_left = 0
-        self._reply = reply or answer_by_rule
+        self.reply = reply or answer_by_rule
 
     async def pin(self, prefixes):
         self.pinned = list(prefixes)
@@ -55,7 +55,7 @@ class ScriptedEngine:
             await asyncio.Event().wait()
         if "slow" in request.text:
             await asyncio.sleep(0.2)
-        return Completion(text=self._reply(request), entropy=0.1, usage=Usage(10, 8, 3))
+        return Completion(text=self.reply(request), entropy=0.1, usage=Usage(10, 8, 3))
 
 
 def answer_by_rule(request):

@@ -89,3 +89,12 @@ def test_the_suggested_command_runs_exactly_what_was_scored(evaluate, command, c
 def test_a_domain_that_lacks_a_category_is_refused(evaluate, command, caplog):
     command("evaluate", "shop", "--domain", "restaurant", status=1)
     assert "lacks: packaging, taste" in caplog.text
+
+
+def test_an_unparsed_answer_is_counted_and_shown(evaluate, engine):
+    engine.reply = lambda _: "Who <b>knows</b>?"
+    [summary] = evaluate("--strategy", "cot")
+
+    assert (summary["unparsed_rate"], summary["micro_f1"]) == (100, 0)
+    [report] = Path("evaluations").glob("*/report.html")
+    assert "Who &lt;b&gt;knows" in report.read_text()

@@ -6,14 +6,14 @@ from zlib import crc32
 from msgspec.structs import replace
 
 from aspectstream.concurrency import gather
-from aspectstream.engines.protocol import Completion, Engine, Prefix, Request, Usage
+from aspectstream.engines.protocol import Completion, Engine, Prefix, Request
 from aspectstream.extraction import prompting
-from aspectstream.extraction.answers import Row, show, split_answer, to_labels
+from aspectstream.extraction.answers import show, split_answer, to_labels
 from aspectstream.extraction.domain import Domain
 from aspectstream.extraction.grammar import build_grammar
 from aspectstream.extraction.lists import split_list
 from aspectstream.extraction.strategies import Question, Style
-from aspectstream.extraction.tasks import Label, View, choose_task
+from aspectstream.extraction.tasks import choose_task
 from aspectstream.extraction.vote import Answer
 from aspectstream.settings import MethodSettings
 
@@ -53,23 +53,26 @@ class Prompter:
 
     async def _answer(self, sentence: str, question: Question) -> Answer:
         view = self.task.views[question.view]
-        thought = Completion(text="", entropy=0.0, usage=Usage())
+        categories = self.domain.categories
+        thought = Completion(text="", entropy=0.0)
         if free := self._free(sentence, question):
             thought = await self.engine.complete(free)
 
         if question.style in ("cot", "umr"):
-            rows = split_list(
-                thought.text, view, self.domain.categories, truncated=thought.truncated
+            whole = thought
+            rows = split_list(whole.text, view, categories, truncated=whole.truncated)
+        else:
+            request = self._constrained(sentence, question)
+            if free:
+                request = replace(request, text=free.text, reply=thought.text + request.reply)
+            answer = await self.engine.complete(request)
+            rows = split_answer(answer.text, view, truncated=answer.truncated)
+            whole = replace(
+                answer, text=thought.text + answer.text, usage=thought.usage + answer.usage
             )
-            return Answer(self._labels(rows, view, sentence), thought.entropy, thought.usage)
 
-        request = self._constrained(sentence, question)
-        if free:
-            request = replace(request, text=free.text, reply=thought.text + request.reply)
-        answer = await self.engine.complete(request)
-        rows = split_answer(answer.text, view, truncated=answer.truncated)
-        usage = thought.usage + answer.usage
-        return Answer(self._labels(rows, view, sentence), answer.entropy, usage)
+        labels = to_labels(rows, view, sentence, self.task, categories)
+        return Answer(labels, whole.entropy, whole.usage, whole.text)
 
     def _free(self, sentence: str, question: Question) -> Request | None:
         """The request for free text, if this style of question starts with one."""
@@ -98,11 +101,6 @@ class Prompter:
             temperature=0.0 if question.sample is None else SAMPLING_TEMPERATURE,
             seed=question.sample,
         )
-
-    def _labels(
-        self, rows: Sequence[Row] | None, view: View, sentence: str
-    ) -> tuple[Label, ...] | None:
-        return to_labels(rows, view, sentence, self.task, self.domain.categories)
 
     def _prefix(self, sentence: str, question: Question) -> Prefix:
         # The paper draws a UMR exemplar at random. By hash, a sentence always gets the same one.

@@ -13,11 +13,12 @@ Decision = dict[Label, float] | None
 
 
 class Answer(Struct, frozen=True):
-    """One view's tuples, or None if its answer could not be parsed."""
+    """One view's tuples, or None if its answer could not be parsed, and the model's words."""
 
     labels: tuple[Label, ...] | None
     entropy: float
     usage: Usage = Usage()
+    text: str = ""
 
 
 def vote(answers: Iterable[Answer], m: int) -> Decision:
