@@ -16,8 +16,9 @@ from vllm.sampling_params import RequestOutputKind, StructuredOutputsParams
 from aspectstream.concurrency import gather
 from aspectstream.engines.protocol import Usage
 from aspectstream.engines.vllm import TOP_LOGPROBS, VllmEngine, mean_entropy
-from aspectstream.extraction.answers import IMPLICIT, POLARITIES
+from aspectstream.extraction.answers import POLARITIES
 from aspectstream.extraction.domain import Domain
+from aspectstream.extraction.formats import IMPLICIT
 from aspectstream.extraction.prompting import define_elements
 from aspectstream.extraction.spans import words
 from aspectstream.extraction.tasks import Label, Task, View

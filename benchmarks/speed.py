@@ -11,7 +11,7 @@ from aspectstream.cli.terminal import configure_logging
 from aspectstream.concurrency import gather
 from aspectstream.domains import load_domain
 from aspectstream.engines import start_engine
-from aspectstream.engines.hardware import choose_shots
+from aspectstream.engines.hardware import choose_shots, detect
 from aspectstream.engines.protocol import Usage
 from aspectstream.evaluation.datasets import Dataset, load_dataset
 from aspectstream.evaluation.experiment import Experiment, design
@@ -44,7 +44,7 @@ def _built_in() -> Dataset:
 async def _compare(experiment: Experiment, model: ModelSettings) -> None:
     sentences = [clean(item.text) for item in experiment.items.values()]
 
-    async with start_engine(model.model, model.vllm) as engine:
+    async with start_engine(model.model or detect().model, model.vllm) as engine:
         from benchmarks.recipe import run_recipe
 
         extractor = Extractor(engine, experiment.domain, experiment.method)

@@ -1,9 +1,13 @@
+import sys
+from contextlib import asynccontextmanager
+
 import pytest
 from hypothesis import settings
 from redis import Redis as RedisClient
 
-from aspectstream.engines import start_engine
+from aspectstream import api, cli, engines
 from scripts.services import Kafka, Redis
+from tests.scripted import ScriptedEngine
 from tests.shop import Shop
 
 SMALL_MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
@@ -37,5 +41,34 @@ async def shop(kafka, redis):
 async def vllm():
     """One real engine for the whole run, with a cache small enough to flood."""
     arguments = {"max_model_len": 2048, "num_gpu_blocks_override": 128, "block_size": 32}
-    async with start_engine(SMALL_MODEL, arguments) as engine:
+    async with engines.start_engine(SMALL_MODEL, arguments) as engine:
         yield engine
+
+
+@pytest.fixture
+def engine(monkeypatch):
+    engine = ScriptedEngine()
+
+    @asynccontextmanager
+    async def start_engine(model, arguments):
+        engine.started_with = (model, arguments)
+        yield engine
+
+    monkeypatch.setattr(api, "start_engine", start_engine)
+    monkeypatch.setattr(engines, "start_engine", start_engine)
+    return engine
+
+
+@pytest.fixture
+def command(monkeypatch, tmp_path, capsys, engine):
+    """Runs a command in an empty folder, checks its exit status, and returns its output."""
+    monkeypatch.chdir(tmp_path)
+
+    def run(*arguments, status=0):
+        monkeypatch.setattr(sys, "argv", ["aspectstream", *map(str, arguments)])
+        with pytest.raises(SystemExit) as exit_info:
+            cli.main()
+        assert exit_info.value.code == status
+        return capsys.readouterr().out
+
+    return run

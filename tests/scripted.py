@@ -9,12 +9,15 @@ import re
 import sys
 from contextlib import asynccontextmanager, suppress
 
+from msgspec.structs import replace
+
 from aspectstream.cli.terminal import configure_logging, run_until_signal
 from aspectstream.domains import load_domain
 from aspectstream.engines.protocol import Completion, EngineUnavailableError, Usage
 from aspectstream.extraction.answers import write_answer, write_format
 from aspectstream.extraction.domain import for_prompt
 from aspectstream.extraction.extractor import Extractor
+from aspectstream.extraction.formats import choose_format
 from aspectstream.extraction.tasks import TASKS, Label, choose_task
 from aspectstream.reviews.fields import Fields
 from aspectstream.settings import KafkaSettings, MethodSettings, WorkerSettings
@@ -26,7 +29,10 @@ POLARITIES = {"good": "positive", "bad": "negative", "okay": "neutral"}
 DOMAIN = load_domain("ecommerce")
 
 _OPINION = re.compile(rf"({'|'.join(CATEGORIES)}) is ({'|'.join(POLARITIES)})")
-_VIEWS = {write_format(view): view for task in TASKS.values() for view in task.views}
+_FORMATS = [
+    choose_format(task, view, DOMAIN.categories) for task in TASKS.values() for view in task.views
+]
+_PROMPTED = {write_format(form): form for form in _FORMATS}
 
 
 class ScriptedEngine:
@@ -63,8 +69,12 @@ def answer_by_rule(request):
         Label(aspect=aspect, category=CATEGORIES[aspect], polarity=POLARITIES[word], opinion=word)
         for aspect, word in _OPINION.findall(request.text)
     ]
-    view = _VIEWS[re.search(r"^Format: (.*)$", request.prefix.text, re.MULTILINE)[1]]
-    return write_answer(labels, view)
+    if request.prefix.text:
+        form = _PROMPTED[re.search(r"^Format: (.*)$", request.prefix.text, re.MULTILINE)[1]]
+    else:
+        view = re.search(r"^tuple ::= (.*)$", request.grammar, re.MULTILINE)[1].split()
+        form = choose_format(replace(TASKS["acos"], tuned=True), view, DOMAIN.categories)
+    return write_answer(labels, form)
 
 
 def make_extractor(engine=None, cache=None, **method):

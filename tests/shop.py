@@ -44,6 +44,13 @@ class Shop:
         )
         self.settings = WorkerSettings(redis=redis_url, drain_seconds=1)
 
+    @property
+    def options(self):
+        """The command-line flags that name this shop's topics."""
+        topics = self.topics
+        names = ["--input-topic", topics.input_topic, "--output-topic", topics.output_topic]
+        return ["--kafka", topics.kafka, *names]
+
     async def create_topics(self):
         async with connect(
             self.topics, input_topics(self.topics) | output_topics(self.topics), wait=True

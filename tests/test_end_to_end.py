@@ -20,10 +20,8 @@ REVIEWS = [
 
 @asynccontextmanager
 async def command(shop, *arguments):
-    topics = shop.topics
     process = await asyncio.create_subprocess_exec(
-        *(sys.executable, "-m", "aspectstream", *arguments, "--kafka", topics.kafka),
-        *("--input-topic", topics.input_topic, "--output-topic", topics.output_topic),
+        *(sys.executable, "-m", "aspectstream", *arguments, *shop.options),
         stdout=PIPE,
         stderr=PIPE,
     )

@@ -4,8 +4,8 @@ import pytest
 
 from aspectstream.engines.capacity import count_pinnable
 from aspectstream.engines.turns import Turns
-from aspectstream.engines.weights import weights_digest
 from aspectstream.errors import SettingsError
+from aspectstream.models.weights import weights_digest
 
 PREFIXES = [[0] * 320 + [view] * 640 for view in range(1, 25)]
 

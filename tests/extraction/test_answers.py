@@ -1,18 +1,21 @@
 import pytest
+from msgspec.structs import replace
 
-from aspectstream.extraction.answers import split_answer, to_labels
+from aspectstream.extraction.answers import split_answer, to_labels, write_answer
+from aspectstream.extraction.formats import choose_format
 from aspectstream.extraction.lists import split_list
 from aspectstream.extraction.tasks import TASKS, Label
 
 TASK = TASKS["tasd"]
 VIEW = ("aspect", "polarity", "category")
 CATEGORIES = ["food quality", "SERVICE#GENERAL"]
+FORM = choose_format(TASK, VIEW, CATEGORIES)
 SUSHI = Label(aspect="Sushi", category="food quality", polarity="positive")
 SERVICE = Label(category="SERVICE#GENERAL", polarity="negative")
 
 
 def labels(rows):
-    return to_labels(rows, VIEW, "Sushi was great, but we waited.", TASK, CATEGORIES)
+    return to_labels(rows, FORM, "Sushi was great, but we waited.", TASK)
 
 
 @pytest.mark.parametrize(
@@ -29,12 +32,12 @@ def labels(rows):
     ],
 )
 def test_a_free_answer_with_no_valid_tuple_is_unparsed_and_not_empty(answer, expected):
-    assert labels(split_answer(answer, VIEW)) == expected
+    assert labels(split_answer(answer, FORM)) == expected
 
 
 def test_a_tuple_that_the_token_limit_cut_is_dropped():
     answer = " (Sushi) positive about food quality; (we) negative about food quality"
-    assert labels(split_answer(answer, VIEW, truncated=True)) == (SUSHI,)
+    assert labels(split_answer(answer, FORM, truncated=True)) == (SUSHI,)
 
 
 @pytest.mark.parametrize(
@@ -57,3 +60,27 @@ def test_a_tuple_that_the_token_limit_cut_is_dropped():
 )
 def test_the_last_list_is_read_and_near_miss_categories_are_mapped(answer, expected):
     assert labels(split_list(answer, VIEW, CATEGORIES)) == expected
+
+
+def test_a_tuned_models_format_is_the_one_that_released_models_have_learnt():
+    categories = ["food quality", "food style_options", "food", "SERVICE#GENERAL"]
+    task = replace(TASKS["acos"], tuned=True)
+    form = choose_format(task, task.views[0], categories)
+
+    assert form.cue == '"'
+    assert [*form.categories.values()] == ["food quality", "food style", "food", "service"]
+    assert write_answer([replace(SUSHI, opinion="great"), SERVICE], form) == (
+        ' great( Sushi; positive) food quality" NULL( NULL; negative) service'
+    )
+    assert write_answer([], form) == ""
+
+
+def test_categories_that_differ_only_in_case_or_punctuation_keep_their_spelling():
+    form = choose_format(replace(TASK, tuned=True), VIEW, ["a-b", "A b", "?"])
+    assert [*form.categories.values()] == ["a-b", "A b", "?"]
+
+
+def test_a_tuned_models_first_views_each_open_with_another_element():
+    views = replace(TASKS["acos"], tuned=True).views
+    assert [view[0] for view in views[:4]] == ["opinion", "aspect", "polarity", "category"]
+    assert sorted(views) == sorted(TASKS["acos"].views)

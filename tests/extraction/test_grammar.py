@@ -7,8 +7,10 @@ import pytest
 import xgrammar
 from hypothesis import assume, given, settings
 from hypothesis import strategies as st
+from msgspec.structs import replace
 
-from aspectstream.extraction.answers import show, split_answer, to_labels, write_answer
+from aspectstream.extraction.answers import split_answer, to_labels, write_answer
+from aspectstream.extraction.formats import choose_format, show
 from aspectstream.extraction.grammar import build_grammar, most_tuples
 from aspectstream.extraction.spans import occurrences
 from aspectstream.extraction.tasks import TASKS, Label, Task
@@ -55,7 +57,9 @@ def phrase_set(sentence):
 
 
 def compiled(sentence, view, task=ACOS):
-    return COMPILER.compile_grammar(build_grammar(sentence, view, task, CATEGORIES))
+    return COMPILER.compile_grammar(
+        build_grammar(sentence, choose_format(task, view, CATEGORIES), task)
+    )
 
 
 def accepts(grammar, answer):
@@ -98,31 +102,35 @@ def test_a_term_is_allowed_exactly_if_it_is_in_the_papers_phrase_set(sentence):
 
 
 @settings(max_examples=150)
-@given(sentences, st.sampled_from(list(TASKS.values())), st.data())
-def test_every_answer_that_the_grammar_allows_parses_whole(sentence, task, data):
+@given(sentences, st.sampled_from(list(TASKS.values())), st.booleans(), st.data())
+def test_every_answer_that_the_grammar_allows_parses_whole(sentence, task, tuned, data):
+    task = replace(task, tuned=tuned)
     view = data.draw(st.sampled_from(task.views))
+    form = choose_format(task, view, CATEGORIES)
     answer = random_answer(compiled(sentence, view, task), data.draw(st.integers()))
 
-    labels = to_labels(split_answer(answer, view), view, sentence, task, CATEGORIES)
+    labels = to_labels(split_answer(answer, form), form, sentence, task)
 
-    written = list(dict.fromkeys(answer.rstrip("\n").split(";")))
-    assert write_answer(labels, view).split(";") == written
+    written = list(dict.fromkeys(answer.rstrip("\n").split(form.between_tuples)))
+    assert write_answer(labels, form).split(form.between_tuples) == written
     terms = {term for label in labels for term in (label.aspect, label.opinion)}
     assert terms <= phrase_set(sentence) | {None}
 
 
-@given(sentences, st.sampled_from(ACOS.views), st.data())
-def test_any_valid_tuples_can_be_written_and_read_back(sentence, view, data):
+@given(sentences, st.sampled_from(ACOS.views), st.booleans(), st.data())
+def test_any_valid_tuples_can_be_written_and_read_back(sentence, view, tuned, data):
+    task = replace(ACOS, tuned=tuned)
+    form = choose_format(task, view, CATEGORIES)
     phrases = sorted(phrase_set(sentence))
     assume(len({show(phrase) for phrase in phrases}) == len(phrases))
     terms = st.sampled_from([None, *phrases])
     label = st.builds(Label, aspect=terms, opinion=terms, category=st.sampled_from(CATEGORIES))
     labels = tuple(data.draw(st.lists(label, max_size=2, unique=True)))
 
-    answer = write_answer(labels, view)
+    answer = write_answer(labels, form)
 
-    assert accepts(compiled(sentence, view), answer)
-    assert to_labels(split_answer(answer, view), view, sentence, ACOS, CATEGORIES) == labels
+    assert accepts(compiled(sentence, view, task), answer)
+    assert to_labels(split_answer(answer, form), form, sentence, task) == labels
 
 
 @pytest.mark.parametrize(
@@ -153,8 +161,6 @@ def test_tuples_are_bounded():
 
 
 def test_the_grammar_grows_linearly():
-    small, large = (
-        len(build_grammar("word " * words + "end", ACOS.elements, ACOS, CATEGORIES))
-        for words in (100, 1000)
-    )
+    form = choose_format(ACOS, ACOS.elements, CATEGORIES)
+    small, large = (len(build_grammar("word " * n + "end", form, ACOS)) for n in (100, 1000))
     assert large < 11 * small

@@ -2,33 +2,34 @@
 
 import asyncio
 from collections.abc import AsyncIterator, Iterable
-from contextlib import asynccontextmanager
+from contextlib import AbstractAsyncContextManager, asynccontextmanager
 
+from aspectstream.choice import Choice, choose
 from aspectstream.concurrency import map_in_order
-from aspectstream.domains import load_domain
-from aspectstream.engines import hardware, start_engine
+from aspectstream.engines import start_engine
 from aspectstream.events import Result
-from aspectstream.extraction.domain import Domain, for_prompt
 from aspectstream.extraction.extractor import Extractor, SentenceCache
-from aspectstream.extraction.strategies import build_strategy
-from aspectstream.extraction.tasks import choose_task
 from aspectstream.reviews.review import Review
 from aspectstream.settings import MethodSettings, ModelSettings
 
 
-@asynccontextmanager
-async def open_extractor(
+def open_extractor(
     model: ModelSettings | None = None,
     method: MethodSettings | None = None,
     *,
     cache: SentenceCache | None = None,
-) -> AsyncIterator[Extractor]:
+) -> AbstractAsyncContextManager[Extractor]:
     """Start the model and pin its prefixes. That takes a while, so keep the extractor open."""
     model = model or ModelSettings()
-    method = method or MethodSettings()
-    domain = prompt_domain(method)
-    async with start_engine(model.model, model.vllm) as engine:
-        extractor = Extractor(engine, domain, method, cache)
+    return open_choice(choose(model.model, method or MethodSettings()), model, cache)
+
+
+@asynccontextmanager
+async def open_choice(
+    choice: Choice, model: ModelSettings, cache: SentenceCache | None
+) -> AsyncIterator[Extractor]:
+    async with start_engine(choice.model, model.vllm) as engine:
+        extractor = Extractor(engine, choice.domain, choice.method, cache, tuned=choice.tuned)
         await extractor.warm_up()
         yield extractor
 
@@ -48,13 +49,3 @@ def analyze(
             return [result async for result in results]
 
     return asyncio.run(run())
-
-
-def prompt_domain(method: MethodSettings) -> Domain:
-    """The domain, with only the examples that the prompt shows."""
-    domain = load_domain(method.domain or "ecommerce")
-    task = choose_task(method)
-    # Only to refuse the strategy's settings now, rather than once the model has loaded.
-    build_strategy(method, task)
-    shots = hardware.choose_shots(method.shots)
-    return for_prompt(domain, task, shots, exactly=method.shots is not None)

@@ -27,6 +27,14 @@ class Opinion(Struct, frozen=True, kw_only=True):
     agreement: float
     aspect: Span | None
     opinion: Span | None
+    sentence: Span | None = None
+
+
+class Doubt(Struct, frozen=True):
+    """A sentence on which the views differed, and how many agreed on its closest call."""
+
+    sentence: Span
+    agreement: float
 
 
 class Source(Struct, frozen=True, kw_only=True):
@@ -62,7 +70,9 @@ class Result(Struct, frozen=True, kw_only=True):
     source: Source | None = None
     opinions: tuple[Opinion, ...] = ()
     categories: dict[str, Verdict] = {}
+    doubts: tuple[Doubt, ...] = ()
     unparsed: tuple[Span, ...] = ()
+    unsupported_language: str | None = None
     extractor: Provenance
 
 

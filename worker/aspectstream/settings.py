@@ -15,7 +15,7 @@ StrategyName = Literal[
 @dataclass(frozen=True, kw_only=True)
 class ModelSettings:
     model: str | None = None
-    """A Hugging Face id or a folder. By default Gemma 4 31B on a GPU, SmolLM2-360M on a CPU."""
+    """A Hugging Face id or a folder. By default Gemma 4 31B on a GPU, ecommerce-135m on a CPU."""
 
     vllm: dict[str, Any] = field(default_factory=dict)
     """vLLM's own engine arguments, as in --vllm.max-model-len=4096."""
@@ -23,7 +23,7 @@ class ModelSettings:
 
 @dataclass(frozen=True, kw_only=True)
 class MethodSettings:
-    """What is unset here, `evaluate` takes from the data set."""
+    """What is unset here follows from a tuned model, or for `evaluate` from the data set."""
 
     domain: str | None = None
     """A built-in domain, or the path of a domain file. By default ecommerce."""
@@ -43,6 +43,9 @@ class MethodSettings:
     require_opinion: bool | None = None
     """Forbid the answer "no opinion", as benchmarks do. On real reviews this invents opinions."""
 
+    languages: tuple[str, ...] = ()
+    """Analyse only reviews in these languages, or in `any`. By default a tuned model's own."""
+
     constrained: bool = True
     """Decode under the sentence's grammar."""
 
@@ -61,6 +64,43 @@ class MethodSettings:
     def __post_init__(self) -> None:
         _require_at_least(0, self, "shots")
         _require_at_least(1, self, "lead", "max_views", "m", "thinking_tokens")
+
+
+@dataclass(frozen=True, kw_only=True)
+class TuneSettings:
+    base: str = "HuggingFaceTB/SmolLM2-135M-Instruct"
+    """The model to start from: a Hugging Face id or a folder."""
+
+    full: bool = False
+    """Train every weight but the embeddings, and not a LoRA adapter."""
+
+    rank: int = 16
+    """The rank of the LoRA adapter."""
+
+    views: Literal["all", "one"] = "all"
+    """Teach every order of the elements, so that the views can vote, or only the first."""
+
+    epochs: int = 3
+    """How often each sentence is shown."""
+
+    sentences_per_step: int = 8
+    """The batch size."""
+
+    learning_rate: float | None = None
+    """The peak rate. By default 0.0015 for LoRA, and 0.0004 with --full."""
+
+    held_out: int = 100
+    """How many sentences are scored before and after: from the dev split, or else held back."""
+
+    min_agreement: float = 0.7
+    """When learning from results: the share of views that must agree on a sentence."""
+
+    seed: int = 0
+    """Decides the first weights, the order of the sentences and their views."""
+
+    def __post_init__(self) -> None:
+        _require_at_least(0, self, "held_out", "learning_rate", "min_agreement", "seed")
+        _require_at_least(1, self, "rank", "epochs", "sentences_per_step")
 
 
 @dataclass(frozen=True, kw_only=True)

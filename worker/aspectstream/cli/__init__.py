@@ -2,7 +2,7 @@
 
 import sys
 
-from aspectstream.cli import analyze, domain, evaluate, streaming
+from aspectstream.cli import analyze, domain, evaluate, streaming, tune
 from aspectstream.cli.app import app
 from aspectstream.cli.terminal import configure_logging, log
 from aspectstream.errors import AspectstreamError
@@ -13,6 +13,7 @@ app.command(streaming.tail)
 app.command(analyze.analyze)
 app.command(evaluate.evaluate)
 app.command(evaluate.sweep)
+app.command(tune.tune)
 app.command(domain.app)
 
 

@@ -12,12 +12,19 @@ from cyclopts import App, ArgumentCollection, Parameter, config
 
 from aspectstream.errors import SettingsError
 from aspectstream.reviews.fields import Fields
-from aspectstream.settings import KafkaSettings, MethodSettings, ModelSettings, WorkerSettings
+from aspectstream.settings import (
+    KafkaSettings,
+    MethodSettings,
+    ModelSettings,
+    TuneSettings,
+    WorkerSettings,
+)
 
 ModelOptions = Annotated[ModelSettings, Parameter(name="*", group="Model")]
 MethodOptions = Annotated[MethodSettings, Parameter(name="*", group="Method")]
 KafkaOptions = Annotated[KafkaSettings, Parameter(name="*", group="Kafka")]
 WorkerOptions = Annotated[WorkerSettings, Parameter(name="*", group="Worker")]
+TuneOptions = Annotated[TuneSettings, Parameter(name="*", group="Training")]
 FieldOptions = Annotated[Fields, Parameter(group="Input fields")]
 
 _VLLM_PREFIX = "ASPECTSTREAM_VLLM_"
@@ -27,7 +34,7 @@ _FILE = config.Toml("aspectstream.toml", use_commands_as_keys=False, allow_unkno
 
 
 def _refuse_unknown_keys(_: App, __: Sequence[str], ___: ArgumentCollection) -> None:
-    groups = (ModelSettings, MethodSettings, KafkaSettings, WorkerSettings)
+    groups = (ModelSettings, MethodSettings, KafkaSettings, WorkerSettings, TuneSettings)
     known = [field.name for group in groups for field in fields(group)]
     known += [f"fields.{field.name}" for field in fields(Fields)]
 

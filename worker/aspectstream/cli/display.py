@@ -84,6 +84,8 @@ def _name(result: Result) -> str:
 def _note(result: Result) -> str | None:
     if result.deleted:
         return "deleted"
+    if result.unsupported_language:
+        return f"not analysed: its language is {clean(result.unsupported_language)}"
     if result.unparsed:
         return f"sentences whose answer could not be parsed: {len(result.unparsed)}"
     return None if result.opinions else "no opinion"

@@ -87,9 +87,9 @@ def check(
     """
     from dataclasses import replace
 
-    from aspectstream.api import prompt_domain
+    from aspectstream.choice import choose_prompted
     from aspectstream.domains.fit import check_fit
+    from aspectstream.engines.hardware import detect
 
-    method = replace(method, domain=name)
-    domain = prompt_domain(method)
-    print(check_fit(name, domain, merged(model_options), method))
+    choice = choose_prompted(model_options.model or detect().model, replace(method, domain=name))
+    print(check_fit(name, choice, merged(model_options).vllm))

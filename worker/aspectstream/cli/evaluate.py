@@ -1,25 +1,28 @@
 """The commands that measure."""
 
 import json
-import sys
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from dataclasses import fields, replace
 from pathlib import Path
 from shlex import join
 from typing import TYPE_CHECKING, Annotated, Literal
 
-import msgspec
 from cyclopts import Parameter, validators
 
 from aspectstream.cli.app import MethodOptions, ModelOptions, merged
-from aspectstream.cli.terminal import log, progress_bar, run_until_signal
+from aspectstream.cli.terminal import (
+    JsonFlag,
+    log,
+    print_json_lines,
+    print_table,
+    progress_bar,
+    run_until_signal,
+)
 from aspectstream.settings import MethodSettings, ModelSettings, StrategyName
 
 if TYPE_CHECKING:
     from aspectstream.evaluation.experiment import Experiment
     from aspectstream.evaluation.journal import Run
-
-JsonFlag = Annotated[bool, Parameter(name="--json", negative=())]
 
 
 def evaluate(
@@ -55,45 +58,55 @@ def evaluate(
     as_json
         Print one JSON object for each strategy, and no table.
     """
+    from aspectstream.choice import choose_tuned, default_model
     from aspectstream.domains import dump_domain, load_domain
-    from aspectstream.engines.hardware import choose_shots
+    from aspectstream.engines import hardware
     from aspectstream.evaluation.datasets import load_dataset
-    from aspectstream.evaluation.experiment import design
+    from aspectstream.evaluation.experiment import design, design_tuned
     from aspectstream.evaluation.report import write_report
     from aspectstream.evaluation.summary import comparison, summarize
 
-    experiment = design(
-        load_dataset(data),
-        method,
-        domain=load_domain(method.domain) if method.domain else None,
-        shots=choose_shots(method.shots),
-        seed=seed,
-        split=split,
-        limit=limit,
+    dataset = load_dataset(data)
+    # A tuned model answers its own task. --task then says which elements are scored.
+    own_task = replace(method, task=None)
+    chosen = model_options.model or (
+        default_model(own_task) if method.domain else hardware.detect().model
     )
+    if tuned := choose_tuned(chosen, own_task):
+        for strategy in compare:
+            choose_tuned(chosen, replace(own_task, strategy=strategy))
+        experiment = design_tuned(dataset, tuned, scored=method.task, split=split, limit=limit)
+        source = "tuned"
+    else:
+        domain = load_domain(method.domain) if method.domain else None
+        shots = hardware.choose_shots(method.shots)
+        experiment = design(
+            dataset, method, domain=domain, shots=shots, seed=seed, split=split, limit=limit
+        )
+        source = f"{experiment.method.shots}shots-{domain.name if domain else f'seed{seed}'}"
     settled = experiment.method
-    source = experiment.domain.name if method.domain else f"seed{seed}"
-    name = f"{experiment.dataset}-{split}-{settled.task}-{settled.shots}shots-{source}"
+    name = f"{experiment.dataset}-{split}-{experiment.scored.name}-{source}"
     folder = output / name.replace("/", "-")
     folder.mkdir(parents=True, exist_ok=True)
     (folder / "domain.yaml").write_text(dump_domain(experiment.domain), encoding="utf-8")
 
-    strategies = dict.fromkeys([method.strategy, *compare])
-    model = merged(model_options)
-    runs = run_until_signal(_run_all(experiment, strategies, model, folder))
+    strategies = dict.fromkeys([settled.strategy, *compare])
+    model = merged(replace(model_options, model=chosen))
+    runs = run_until_signal(run_all(experiment, strategies, model, folder))
     summaries = summarize(runs)
     write_report(folder / "report.html", runs, summaries)
 
     if as_json:
-        _print_json_lines(summaries)
+        print_json_lines(summaries)
     else:
         rows = [[name, *cells] for name, cells in comparison(summaries).items()]
-        _print_table([f"{len(experiment.items)} items", *strategies], rows)
+        print_table([f"{len(experiment.items)} items", *strategies], rows)
     log.info("Report: %s", folder / "report.html")
     if settled.require_opinion:
         log.info('This run forbade "no opinion". A stream must allow it: add examples of it')
     streamed = replace(settled, domain=str(folder / "domain.yaml"), require_opinion=None)
-    log.info("To stream with it: %s", _run_command(summaries[0].model, model.vllm, streamed))
+    command = _run_command(chosen, model.vllm, own_task if tuned else streamed)
+    log.info("To stream with it: %s", command)
 
 
 def sweep(run: Path, /, *, as_json: JsonFlag = False) -> None:
@@ -111,16 +124,16 @@ def sweep(run: Path, /, *, as_json: JsonFlag = False) -> None:
 
     outcomes = run_until_signal(sweeping.sweep(read_run(run)))
     if as_json:
-        _print_json_lines(outcomes)
+        print_json_lines(outcomes)
     else:
         rows = [
             [outcome.options, f"{outcome.micro_f1:.1f}", f"{outcome.views_per_sentence:.1f}"]
             for outcome in outcomes
         ]
-        _print_table(["Options", "Micro-F1", "Views per sentence"], rows)
+        print_table(["Options", "Micro-F1", "Views per sentence"], rows)
 
 
-async def _run_all(
+async def run_all(
     experiment: "Experiment", strategies: Iterable[StrategyName], model: ModelSettings, folder: Path
 ) -> "list[Run]":
     from aspectstream.engines import start_engine
@@ -138,7 +151,7 @@ async def _run_all(
                 lambda done: progress.update(bar, completed=done),
             )
 
-    async with start_engine(model.model, model.vllm) as engine:
+    async with start_engine(str(model.model), model.vllm) as engine:
         return [await run(strategy) for strategy in strategies]
 
 
@@ -147,23 +160,8 @@ def _run_command(model: str, vllm: Mapping[str, object], method: MethodSettings)
     command += [f"--vllm.{name}={json.dumps(value)}" for name, value in vllm.items()]
     for field in fields(method):
         flag, value = field.name.replace("_", "-"), getattr(method, field.name)
-        if value != field.default:
+        if isinstance(value, tuple):
+            command += [word for one in value for word in (f"--{flag}", one)]
+        elif value != field.default:
             command += [f"--no-{flag}"] if value is False else [f"--{flag}", str(value)]
     return join(command)
-
-
-def _print_json_lines(lines: Sequence[msgspec.Struct]) -> None:
-    sys.stdout.buffer.write(msgspec.json.Encoder().encode_lines(lines))
-
-
-def _print_table(headings: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
-    from rich import box
-    from rich.console import Console
-    from rich.table import Column, Table
-
-    first, *others = headings
-    columns = (Column(heading, justify="right", overflow="fold") for heading in others)
-    table = Table(first, *columns, box=box.SIMPLE_HEAD)
-    for row in rows:
-        table.add_row(*row)
-    Console(width=None if sys.stdout.isatty() else 200).print(table)

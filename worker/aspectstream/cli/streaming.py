@@ -1,6 +1,7 @@
 """The commands that talk to Kafka."""
 
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
 from aspectstream.cli.app import (
@@ -26,18 +27,15 @@ def run(
     fields: FieldOptions = Fields(),
 ) -> None:
     """Run the worker: reviews in; results, window totals and dead letters out."""
-    from aspectstream.api import open_extractor, prompt_domain
+    from aspectstream.api import open_choice
+    from aspectstream.choice import choose
     from aspectstream.stream.worker import run_worker
 
     # Name a fault in the domain now, rather than after a wait for Kafka or Redis.
-    prompt_domain(method)
-    model = merged(model_options)
+    choice = choose(model_options.model, method)
+    open_extractor = partial(open_choice, choice, merged(model_options))
     with suppress(KeyboardInterrupt):
-        run_until_signal(
-            run_worker(
-                lambda cache: open_extractor(model, method, cache=cache), topics, worker, fields
-            )
-        )
+        run_until_signal(run_worker(open_extractor, topics, worker, fields))
 
 
 def send(

@@ -1,12 +1,16 @@
-"""Logs, progress and signals. All but results go to standard error."""
+"""Logs, progress, tables and signals. All but results go to standard error."""
 
 import asyncio
 import logging
 import signal
-from collections.abc import Coroutine
+import sys
+from collections.abc import Coroutine, Iterable, Sequence
 from math import inf
 from time import monotonic
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Annotated, Any, TypeVar
+
+import msgspec
+from cyclopts import Parameter
 
 if TYPE_CHECKING:
     from rich.progress import Progress
@@ -14,6 +18,8 @@ if TYPE_CHECKING:
 log = logging.getLogger("aspectstream")
 
 Outcome = TypeVar("Outcome")
+
+JsonFlag = Annotated[bool, Parameter(name="--json", negative=())]
 
 STOP_SIGNALS = (signal.SIGTERM, signal.SIGINT)
 
@@ -39,6 +45,23 @@ def progress_bar() -> "Progress":
         redirect_stdout=False,
         disable=not console.is_terminal,
     )
+
+
+def print_json_lines(lines: Sequence[msgspec.Struct]) -> None:
+    sys.stdout.buffer.write(msgspec.json.Encoder().encode_lines(lines))
+
+
+def print_table(headings: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
+    from rich import box
+    from rich.console import Console
+    from rich.table import Column, Table
+
+    first, *others = headings
+    columns = (Column(heading, justify="right", overflow="fold") for heading in others)
+    table = Table(first, *columns, box=box.SIMPLE_HEAD)
+    for row in rows:
+        table.add_row(*row)
+    Console(width=None if sys.stdout.isatty() else 200).print(table)
 
 
 def run_until_signal(work: Coroutine[Any, Any, Outcome]) -> Outcome:

@@ -1,25 +1,26 @@
 """Whether a domain's prompt leaves a model room for a sentence. This loads no weights."""
 
 from bisect import bisect_right
+from collections.abc import Mapping
+from typing import Any
 
 from msgspec.structs import replace
 
+from aspectstream.choice import Choice
 from aspectstream.domains import describe_place, load_domain
 from aspectstream.engines.capacity import SENTENCE_ROOM
-from aspectstream.engines.hardware import detect
 from aspectstream.engines.tokens import load_tokens
 from aspectstream.errors import SettingsError
-from aspectstream.extraction.domain import Domain, Place
+from aspectstream.extraction.domain import Place
 from aspectstream.extraction.prompting import build_prefixes
 from aspectstream.extraction.strategies import build_strategy
 from aspectstream.extraction.tasks import choose_task
-from aspectstream.settings import MethodSettings, ModelSettings
 
 
-def check_fit(source: str, domain: Domain, model: ModelSettings, method: MethodSettings) -> str:
+def check_fit(source: str, choice: Choice, vllm: Mapping[str, Any]) -> str:
     """Describe the fit, or raise SettingsError with the line at which the prompt overflows."""
-    name = model.model or detect().model
-    tokens, context = load_tokens(name, model.vllm)
+    name, method, domain = choice.model, choice.method, choice.domain
+    tokens, context = load_tokens(name, vllm)
     task = choose_task(method)
     questions = build_strategy(method, task).questions
 

@@ -12,10 +12,9 @@ log = logging.getLogger(__name__)
 
 
 @asynccontextmanager
-async def start_engine(model: str | None, arguments: Mapping[str, Any]) -> AsyncIterator[Engine]:
-    """Run `model`, or this machine's default. `arguments` are vLLM's own engine arguments."""
+async def start_engine(model: str, arguments: Mapping[str, Any]) -> AsyncIterator[Engine]:
+    """`arguments` are vLLM's own engine arguments."""
     device = hardware.detect()
-    model = model or device.model
     log.info("Loading %s on the %s", model, "CPU" if device.on_cpu else "GPU")
     hardware.prepare_environment(device, arguments)
 

@@ -79,7 +79,7 @@ def engine_arguments(hardware: Hardware) -> dict[str, Any]:
     if not hardware.on_cpu:
         return arguments | {"language_model_only": True, "max_num_seqs": 256}
     return arguments | {
-        "dtype": "bfloat16" if _has_native_bfloat16() else "float32",
+        "dtype": "bfloat16" if has_native_bfloat16() else "float32",
         "enforce_eager": True,
         # As long as the cache allows.
         "max_model_len": -1,
@@ -94,7 +94,7 @@ def _usable_cores() -> int:
     return min(allowed, psutil.cpu_count(logical=False) or allowed)
 
 
-def _has_native_bfloat16() -> bool:
+def has_native_bfloat16() -> bool:
     import torch
 
     features = torch.cpu.get_capabilities()

@@ -19,16 +19,16 @@ class Tokens:
     def __init__(self, tokenizer: Any) -> None:
         self._tokenizer = tokenizer
         self._frames: dict[Prefix, tuple[list[int], list[int]]] = {}
-        self.newline = self._plain("\n")[-1]
+        self.newline = self.of_text("\n")[-1]
         # A blank line follows each example, and most tokenizers have one token for that.
-        self.line_ends = [*{self.newline, self._plain("\n\n")[-1]}]
+        self.line_ends = [*{self.newline, self.of_text("\n\n")[-1]}]
 
     def of_prefix(self, prefix: Prefix) -> list[int]:
         return self._frame(prefix)[0]
 
     def of_request(self, request: Request) -> list[int]:
         before, after = self._frame(request.prefix)
-        return before + self._plain(request.text) + after + self._plain(request.reply)
+        return before + self.of_text(request.text) + after + self.of_text(request.reply)
 
     def text(self, tokens: list[int]) -> str:
         return str(self._tokenizer.decode(tokens, clean_up_tokenization_spaces=False))
@@ -36,10 +36,10 @@ class Tokens:
     def _frame(self, prefix: Prefix) -> tuple[list[int], list[int]]:
         if prefix not in self._frames:
             opening, closing = self._markup(prefix.system)
-            body = self._plain(prefix.text)
+            body = self.of_text(prefix.text)
             # Only whole blocks are cached: a ragged end would be computed for every request.
-            padding = [self.newline] * (-(len(opening) + len(body)) % BLOCK_EDGE)
-            self._frames[prefix] = (opening + padding + body, closing)
+            padding = -(len(opening) + len(body)) % BLOCK_EDGE if body else 0
+            self._frames[prefix] = (opening + [self.newline] * padding + body, closing)
         return self._frames[prefix]
 
     def _markup(self, system: str | None) -> tuple[list[int], list[int]]:
@@ -60,7 +60,7 @@ class Tokens:
         )
         return opening, closing
 
-    def _plain(self, text: str) -> list[int]:
+    def of_text(self, text: str) -> list[int]:
         if not text:
             return []
         return list(

@@ -26,8 +26,8 @@ from aspectstream.engines.protocol import (
 )
 from aspectstream.engines.tokens import LONGEST_CONTEXT, Tokens
 from aspectstream.engines.turns import Turns
-from aspectstream.engines.weights import weights_digest
 from aspectstream.errors import ReviewError, SettingsError
+from aspectstream.models.weights import weights_digest, whole_weights
 
 log = logging.getLogger(__name__)
 
@@ -54,7 +54,8 @@ class VllmEngine:
 
     async def start(self) -> None:
         try:
-            arguments = AsyncEngineArgs(model=self.model, **self._arguments)
+            source = await asyncio.to_thread(whole_weights, self.model)
+            arguments = AsyncEngineArgs(model=source, **self._arguments)
             self.llm = await launch(lambda: _load(arguments))
         except Exception as error:
             raise SettingsError(f"vLLM could not start {self.model}: {error}") from error

@@ -89,10 +89,10 @@ class Dataset(Struct, frozen=True):
         )
 
 
-def load_dataset(path: Path) -> Dataset:
-    """A folder with a file for each split, or one file, which is then the test split."""
+def load_dataset(path: Path, alone: Split = "test") -> Dataset:
+    """A folder with a file for each split, or one file, which is then the split `alone`."""
     if not path.is_dir():
-        return Dataset(path.stem, {"test": read_labelled(path)})
+        return Dataset(path.stem, {alone: read_labelled(path)})
 
     splits = {}
     for split, names in _SPLIT_NAMES.items():

@@ -9,6 +9,7 @@ from time import perf_counter
 from msgspec import Struct
 from msgspec.structs import replace
 
+from aspectstream.choice import Choice
 from aspectstream.concurrency import gather
 from aspectstream.engines.protocol import Engine
 from aspectstream.errors import SettingsError
@@ -17,10 +18,10 @@ from aspectstream.evaluation.energy import EnergyMeter
 from aspectstream.evaluation.journal import Header, Passage, Run, Trial, append, resume_run
 from aspectstream.extraction.domain import Domain, Example, for_prompt
 from aspectstream.extraction.extractor import Extractor
-from aspectstream.extraction.tasks import choose_task
+from aspectstream.extraction.tasks import TASKS, Task, choose_task
 from aspectstream.reviews.review import Review
 from aspectstream.reviews.sentences import split_review
-from aspectstream.settings import MethodSettings, StrategyName
+from aspectstream.settings import MethodSettings, StrategyName, TaskName
 
 log = logging.getLogger(__name__)
 
@@ -34,6 +35,9 @@ class Experiment(Struct, frozen=True, kw_only=True):
     domain: Domain
     method: MethodSettings
     split_items: bool
+    scored: Task
+    """The task whose elements count. A tuned model may answer with more."""
+    tuned: bool = False
 
 
 def design(
@@ -68,7 +72,7 @@ def design(
             raise SettingsError("the examples come from the training split: score on dev or test")
         domain = dataset.domain(task, shots, seed)
     elif "category" in task.elements:
-        _check_categories(dataset, domain)
+        check_categories(dataset, domain)
     domain = for_prompt(domain, task, shots, exactly=method.shots is not None)
     if shots and not domain.examples:
         log.warning("%s has no examples, so the prompt shows none", domain.name)
@@ -90,6 +94,35 @@ def design(
         domain=domain,
         method=dataclasses.replace(method, shots=len(domain.examples)),
         split_items=split_items,
+        scored=task,
+    )
+
+
+def design_tuned(
+    dataset: Dataset,
+    choice: Choice,
+    *,
+    scored: TaskName | None = None,
+    split: Split = "test",
+    limit: int | None = None,
+) -> Experiment:
+    """A tuned model answers its own task, of which `scored` may count fewer elements."""
+    own = choose_task(choice.method)
+    task = TASKS[scored] if scored else own
+    if task.name != own.name and not set(task.elements) < set(own.elements):
+        raise SettingsError(f"{choice.model} was tuned for the task {own.name}, not {task.name}")
+    dataset.require(task)
+    if "category" in task.elements:
+        check_categories(dataset, choice.domain)
+    return Experiment(
+        dataset=dataset.name,
+        split=split,
+        items=dataset.sample(split, limit),
+        domain=choice.domain,
+        method=choice.method,
+        split_items=dataset.holds_whole_reviews() and choice.method.unit == "sentence",
+        scored=task,
+        tuned=True,
     )
 
 
@@ -102,12 +135,13 @@ async def run_experiment(
 ) -> Run:
     """Items that the folder already holds for this fingerprint are not run again."""
     method = dataclasses.replace(experiment.method, strategy=strategy)
-    extractor = Extractor(engine, experiment.domain, method)
-    task = extractor.prompter.task
+    extractor = Extractor(engine, experiment.domain, method, tuned=experiment.tuned)
+    task = experiment.scored
     header = Header(
         dataset=experiment.dataset,
         split=experiment.split,
-        task=task,
+        task=extractor.prompter.task,
+        scored=task.name,
         shots=len(experiment.domain.examples),
         extractor=extractor.provenance,
     )
@@ -129,7 +163,8 @@ async def run_experiment(
 
     async def read(text: str) -> Passage:
         decision, answers = await extractor.decide(text)
-        return Passage(None if decision is None else tuple(decision), list(answers.items()))
+        labels = None if decision is None else task.restrict(decision)
+        return Passage(labels, list(answers.items()))
 
     async def work() -> None:
         nonlocal clock
@@ -153,7 +188,7 @@ async def run_experiment(
     return Run(run.path, header, [trials[number] for number in sorted(trials)])
 
 
-def _check_categories(dataset: Dataset, domain: Domain) -> None:
+def check_categories(dataset: Dataset, domain: Domain) -> None:
     if unknown := [name for name in dataset.categories if name not in domain.categories]:
         raise SettingsError(
             f"{dataset.name} has categories that the domain {domain.name} lacks: "

@@ -9,8 +9,9 @@ import msgspec
 
 from aspectstream.errors import FileError
 from aspectstream.events import Polarity
-from aspectstream.extraction.answers import IMPLICIT, POLARITIES
+from aspectstream.extraction.answers import POLARITIES
 from aspectstream.extraction.domain import Example
+from aspectstream.extraction.formats import IMPLICIT
 from aspectstream.extraction.tasks import Label
 from aspectstream.reviews.sentences import clean
 

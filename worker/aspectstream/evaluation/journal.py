@@ -9,7 +9,7 @@ from msgspec import Struct
 from aspectstream.errors import FileError
 from aspectstream.events import Provenance
 from aspectstream.extraction.strategies import Question
-from aspectstream.extraction.tasks import Label, Task
+from aspectstream.extraction.tasks import TASKS, Label, Task
 from aspectstream.extraction.vote import Answer
 
 
@@ -18,8 +18,13 @@ class Header(Struct, frozen=True, kw_only=True):
     dataset: str
     split: str
     task: Task
+    scored: str | None = None
     shots: int
     extractor: Provenance
+
+    @property
+    def scored_task(self) -> Task:
+        return TASKS[self.scored or self.task.name]
 
 
 class Passage(Struct, frozen=True):
@@ -71,6 +76,7 @@ def read_run(path: Path) -> Run:
 
 def resume_run(path: Path, header: Header) -> Run:
     """The run so far, with its file ready to be added to."""
+    path.parent.mkdir(parents=True, exist_ok=True)
     content = path.read_bytes() if path.exists() else b""
     with path.open("ab") as file:
         whole_lines = file.truncate(content.rfind(b"\n") + 1)

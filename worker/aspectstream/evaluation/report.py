@@ -23,7 +23,7 @@ def write_report(path: Path, runs: Sequence[Run], summaries: Sequence[Summary]) 
         summaries=summaries,
         figures=comparison(summaries),
         categories=sorted({name for summary in summaries for name in summary.categories}),
-        elements=runs[0].header.task.elements,
+        elements=runs[0].header.scored_task.elements,
         errors=errors,
         chart=_chart(summaries),
     )

@@ -58,7 +58,7 @@ def _summarize(run: Run, baseline: Run | None) -> Summary:
     return Summary(
         dataset=header.dataset,
         split=header.split,
-        task=header.task.name,
+        task=header.scored_task.name,
         shots=header.shots,
         model=header.extractor.model,
         strategy=header.extractor.strategy,
@@ -80,7 +80,7 @@ def _summarize(run: Run, baseline: Run | None) -> Summary:
         answer_tokens_per_sentence=usage.answer_tokens / count,
         milliwatt_hours_per_sentence=sum(energies) / len(energies) if energies else None,
         categories=classes,
-        elements=scores.per_element(pairs, header.task.elements),
+        elements=scores.per_element(pairs, header.scored_task.elements),
         answers=str(run.path),
     )
 

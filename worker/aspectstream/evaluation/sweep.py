@@ -53,7 +53,7 @@ async def _replay(run: Run, strategy: Strategy) -> tuple[float, float]:
             views += len(questions)
             return [stored[question] for question in questions]
 
-        return set(await strategy.decide(ask) or ())
+        return set(run.header.scored_task.restrict(await strategy.decide(ask) or ()))
 
     pairs = [
         Pair(trial.gold, {label for passage in trial.passages for label in await decide(passage)})

@@ -1,65 +1,54 @@
-"""The answer format: `"broke" (zipper) negative about durability; "cheap" (NULL) ...` or `none`.
-
-Each element has marks of its own, so a small model can tell them apart in any order, at fewer
-tokens than a Python list takes. An answer parses one way only, because the model is shown a
-sentence that holds none of the marks, nor the word NULL.
-"""
+"""From labels to an answer's text, and back."""
 
 import re
-from collections.abc import Collection, Iterable, Sequence
-from functools import cache
+from collections.abc import Iterable, Sequence
 from typing import Any, get_args
 
 from aspectstream.events import Polarity
+from aspectstream.extraction.formats import IMPLICIT, Format, show
 from aspectstream.extraction.spans import occurrences
-from aspectstream.extraction.tasks import Element, Label, Task, View
-
-MARKS: dict[Element, tuple[str, str]] = {
-    "aspect": (" (", ")"),
-    "opinion": (' "', '"'),
-    "category": (" about ", ""),
-    "polarity": (" ", ""),
-}
-BETWEEN_TUPLES = ";"
-IMPLICIT = "NULL"
-NO_OPINION = " none"
+from aspectstream.extraction.tasks import Element, Label, Task
 
 POLARITIES: tuple[Polarity, ...] = get_args(Polarity)
-
-_LOOK_ALIKES = str.maketrans('"();', "'[],")
-_IMPLICIT_AS_A_WORD = re.compile(rf"(?<![A-Z0-9]){IMPLICIT}(?![A-Za-z0-9])")
 
 Row = Sequence[str]
 
 
-def show(text: str) -> str:
-    """The text as the model sees it. Every character and word keeps its place."""
-    return _IMPLICIT_AS_A_WORD.sub(IMPLICIT.title(), text.translate(_LOOK_ALIKES))
+def write_format(form: Format) -> str:
+    return "".join(element.join(marks) for element, marks in form.marks.items()).strip()
 
 
-def write_format(view: View) -> str:
-    return _write_row(view, view).strip()
+def write_answer(labels: Iterable[Label], form: Format) -> str:
+    def write(element: Element, value: str | None) -> str:
+        if value is None:
+            return IMPLICIT
+        return form.categories[value] if element == "category" else show(value)
+
+    rows = (
+        "".join(write(name, getattr(label, name)).join(marks) for name, marks in form.marks.items())
+        for label in labels
+    )
+    return form.between_tuples.join(rows) or form.no_opinion
 
 
-def write_answer(labels: Iterable[Label], view: View) -> str:
-    rows = ([getattr(label, element) for element in view] for label in labels)
-    return BETWEEN_TUPLES.join(_write_row(row, view) for row in rows) or NO_OPINION
-
-
-def split_answer(answer: str, view: View, *, truncated: bool = False) -> list[Row] | None:
+def split_answer(answer: str, form: Format, *, truncated: bool = False) -> list[Row] | None:
     """The answer's well-formed rows, less a last one that the token limit cut short."""
     line, line_break, _ = answer.partition("\n")
-    if line.strip() == NO_OPINION.strip():
+    if line.strip() == form.no_opinion.strip():
         return []
-    tuples = line.split(BETWEEN_TUPLES)
+    tuples = line.split(form.between_tuples)
     if truncated and not line_break:
         tuples.pop()
-    matches = (_row_pattern(view).fullmatch(f" {text.strip()}") for text in tuples)
+    pattern = "".join(
+        (r"(\w+)" if element == "polarity" else r'([^"();]+)').join(map(re.escape, marks))
+        for element, marks in form.marks.items()
+    )
+    matches = (re.fullmatch(pattern, f" {text.strip()}") for text in tuples)
     return [match.groups() for match in matches if match] or None
 
 
 def to_labels(
-    rows: Sequence[Row] | None, view: View, sentence: str, task: Task, categories: Collection[str]
+    rows: Sequence[Row] | None, form: Format, sentence: str, task: Task
 ) -> tuple[Label, ...] | None:
     """The rows that are valid tuples of this sentence, or None for an answer that cannot be read.
 
@@ -72,7 +61,7 @@ def to_labels(
         if element in task.implicit and value == IMPLICIT:
             return None
         if element == "category":
-            return {show(category): category for category in categories}[show(value)]
+            return {spelling: name for name, spelling in form.categories.items()}[show(value)]
         if element == "polarity":
             return POLARITIES[POLARITIES.index(value.lower())]
         return _as_written(value, sentence)
@@ -80,24 +69,11 @@ def to_labels(
     labels = []
     for row in rows:
         try:
-            elements = {name: read(name, value) for name, value in zip(view, row, strict=True)}
+            elements = {name: read(name, text) for name, text in zip(form.view, row, strict=True)}
         except (LookupError, ValueError):
             continue
         labels.append(Label(**elements))
     return tuple(dict.fromkeys(labels)) if labels or not rows else None
-
-
-def _write_row(values: Sequence[str | None], view: View) -> str:
-    return "".join(
-        (IMPLICIT if value is None else show(value)).join(MARKS[element])
-        for element, value in zip(view, values, strict=True)
-    )
-
-
-@cache
-def _row_pattern(view: View) -> re.Pattern[str]:
-    values = {element: r"(\w+)" if element == "polarity" else r'([^"()]+)' for element in view}
-    return re.compile("".join(values[name].join(map(re.escape, MARKS[name])) for name in view))
 
 
 def _as_written(term: str, sentence: str) -> str:

@@ -7,7 +7,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from aspectstream.errors import SettingsError
-from aspectstream.extraction.answers import show
+from aspectstream.extraction.formats import show
 from aspectstream.extraction.spans import occurrences
 from aspectstream.extraction.tasks import TERMS, Label, Task
 from aspectstream.reviews.sentences import clean

@@ -13,13 +13,15 @@ from msgspec import Struct
 
 from aspectstream.concurrency import gather
 from aspectstream.engines.protocol import Engine
-from aspectstream.events import Opinion, Polarity, Provenance, Result, Verdict
+from aspectstream.events import Doubt, Opinion, Polarity, Provenance, Result, Span, Verdict
 from aspectstream.extraction.domain import Domain
 from aspectstream.extraction.prompter import Prompter
+from aspectstream.extraction.requests import Requests
 from aspectstream.extraction.spans import Bounds, locate
 from aspectstream.extraction.strategies import Question, build_strategy
-from aspectstream.extraction.tasks import Label
-from aspectstream.extraction.vote import Answer, Decision
+from aspectstream.extraction.tasks import Label, choose_task
+from aspectstream.extraction.vote import Answer, Decision, agreement
+from aspectstream.reviews.languages import LanguageFilter
 from aspectstream.reviews.review import Review, identify
 from aspectstream.reviews.sentences import Sentence, split_review
 from aspectstream.settings import MethodSettings
@@ -40,12 +42,19 @@ class Finding(Struct, frozen=True, array_like=True):
     opinion: Bounds | None
 
 
+class Reading(Struct, frozen=True, array_like=True):
+    """What a sentence says, and how far the views agreed on that."""
+
+    findings: list[Finding]
+    agreement: float
+
+
 class SentenceCache(Protocol):
     """Best effort: it may forget anything, and never fails."""
 
-    async def get(self, key: bytes) -> list[Finding] | None: ...
+    async def get(self, key: bytes) -> Reading | None: ...
 
-    async def put(self, key: bytes, findings: list[Finding]) -> None: ...
+    async def put(self, key: bytes, reading: Reading) -> None: ...
 
 
 class Extractor:
@@ -55,15 +64,19 @@ class Extractor:
         domain: Domain,
         settings: MethodSettings,
         cache: SentenceCache | None = None,
+        *,
+        tuned: bool = False,
     ) -> None:
-        self.prompter = prompter = Prompter(engine, domain, settings)
-        self.strategy = build_strategy(settings, prompter.task)
+        task = choose_task(settings, tuned=tuned)
+        self.prompter = prompter = Prompter(engine, Requests(domain, task, settings))
+        self.strategy = build_strategy(settings, task)
+        self._filter = LanguageFilter(settings.languages)
         self._whole = settings.unit == "review"
         self._cache = cache
         # Also makes copies of a sentence that are in flight together share one vote.
         self._find_once = alru_cache(RECENT_SENTENCES)(self._find)
 
-        method = [METHOD_VERSION, self._whole, repr(self.strategy)]
+        method = [METHOD_VERSION, self._whole, self._filter.languages, repr(self.strategy)]
         described = msgspec.json.encode([*method, prompter.describe(self.strategy.questions)])
         fingerprint = blake2b(described, digest_size=8).hexdigest()
         self.provenance = Provenance(engine.model, settings.strategy, fingerprint)
@@ -81,16 +94,21 @@ class Extractor:
         if isinstance(review, str):
             review = Review(text=review)
         sentences = split_review(review, whole=self._whole)
+        language = self._filter.find_other(" ".join(sentence.text for sentence in sentences))
+        if language:
+            sentences = []
         found = await self._find_all(sentences)
 
         opinions: list[Opinion] = []
-        unparsed = []
+        doubts, unparsed = [], []
         for sentence in sentences:
-            findings = found[sentence.text]
-            if findings is None:
-                unparsed.append(sentence.span(0, len(sentence.text)))
-            else:
-                opinions += (_opinion(finding, sentence) for finding in findings)
+            whole = sentence.span(0, len(sentence.text))
+            if (reading := found[sentence.text]) is None:
+                unparsed.append(whole)
+                continue
+            opinions += (_opinion(finding, sentence, whole) for finding in reading.findings)
+            if reading.agreement < 1:
+                doubts.append(Doubt(whole, reading.agreement))
 
         return Result(
             review_id=review.review_id or identify(review, position=uuid4().hex),
@@ -99,7 +117,9 @@ class Extractor:
             created_at=review.created_at,
             opinions=tuple(opinions),
             categories=verdicts(opinions),
+            doubts=tuple(doubts),
             unparsed=tuple(unparsed),
+            unsupported_language=language,
             extractor=self.provenance,
         )
 
@@ -115,8 +135,8 @@ class Extractor:
         async with self._slots:
             return await self.strategy.decide(ask), answers
 
-    async def _find_all(self, sentences: list[Sentence]) -> dict[str, list[Finding] | None]:
-        found: dict[str, list[Finding] | None] = {}
+    async def _find_all(self, sentences: list[Sentence]) -> dict[str, Reading | None]:
+        found: dict[str, Reading | None] = {}
         waiting = (sentence.text for sentence in sentences)
 
         async def work() -> None:
@@ -127,21 +147,22 @@ class Extractor:
         await gather(work() for _ in range(min(len(sentences), self.sentences_at_once // 2)))
         return found
 
-    async def _find(self, sentence: str) -> list[Finding] | None:
+    async def _find(self, sentence: str) -> Reading | None:
         salt = self.provenance.fingerprint.encode()
         key = blake2b(sentence.encode(), key=salt, digest_size=16).digest()
         if self._cache and (cached := await self._cache.get(key)) is not None:
             return cached
 
-        decision, _ = await self.decide(sentence)
+        decision, answers = await self.decide(sentence)
         if decision is None:
             return None
 
         findings = [_finding(label, share, sentence) for label, share in decision.items()]
         findings.sort(key=lambda finding: finding.aspect or finding.opinion or (0, 0))
+        reading = Reading(findings, round(agreement([*answers.values()]), 3))
         if self._cache:
-            await self._cache.put(key, findings)
-        return findings
+            await self._cache.put(key, reading)
+        return reading
 
 
 def verdicts(opinions: Iterable[Opinion]) -> dict[str, Verdict]:
@@ -164,11 +185,12 @@ def _finding(label: Label, share: float, sentence: str) -> Finding:
     return Finding(label.category, label.polarity, round(share, 3), aspect, opinion)
 
 
-def _opinion(finding: Finding, sentence: Sentence) -> Opinion:
+def _opinion(finding: Finding, sentence: Sentence, whole: Span) -> Opinion:
     return Opinion(
         category=finding.category,
         polarity=finding.polarity,
         agreement=finding.agreement,
         aspect=sentence.span(*finding.aspect) if finding.aspect else None,
         opinion=sentence.span(*finding.opinion) if finding.opinion else None,
+        sentence=whole,
     )

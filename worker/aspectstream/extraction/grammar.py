@@ -1,36 +1,30 @@
 """The grammar of one sentence's answers, in XGrammar's EBNF, and linear in the sentence."""
 
 import json
-from collections.abc import Iterable
 from itertools import pairwise
 
-from aspectstream.extraction.answers import (
-    BETWEEN_TUPLES,
-    IMPLICIT,
-    MARKS,
-    NO_OPINION,
-    POLARITIES,
-    show,
-)
+from aspectstream.extraction.answers import POLARITIES
+from aspectstream.extraction.formats import IMPLICIT, Format, show
 from aspectstream.extraction.spans import words
-from aspectstream.extraction.tasks import TERMS, Element, Task, View
+from aspectstream.extraction.tasks import TERMS, Task
 
 
-def build_grammar(sentence: str, view: View, task: Task, categories: Iterable[str]) -> str:
+def build_grammar(sentence: str, form: Format, task: Task) -> str:
     """An answer is a bounded list of tuples, whose terms are spans of the sentence."""
-    answers = f"tuple ({_literal(BETWEEN_TUPLES)} tuple){{0,{most_tuples(sentence) - 1}}}"
+    answers = f"tuple ({_literal(form.between_tuples)} tuple){{0,{most_tuples(sentence) - 1}}}"
     if task.allows_no_opinion:
-        answers += f" | {_literal(NO_OPINION)}"
+        answers += f" | {_literal(form.no_opinion)}"
 
-    rules = {"root": f'({answers}) "\\n"{{0,2}}', "tuple": " ".join(view)}
-    for element in view:
+    rules = {"root": f'({answers}) "\\n"{{0,2}}', "tuple": " ".join(form.view)}
+    for element, marks in form.marks.items():
         if element in TERMS:
-            opening, closing = map(_literal, MARKS[element])
+            opening, closing = map(_literal, marks)
             term = f"(span | {_literal(IMPLICIT)})" if element in task.implicit else "span"
             rules[element] = f"{opening} {term} {closing}"
         else:
-            rules[element] = _one_of(categories if element == "category" else POLARITIES, element)
-    if any(term in view for term in TERMS):
+            values = form.categories.values() if element == "category" else POLARITIES
+            rules[element] = " | ".join(_literal(value.join(marks)) for value in values)
+    if any(term in form.view for term in TERMS):
         rules |= _span_rules(show(sentence))
     return "".join(f"{name} ::= {body}\n" for name, body in rules.items())
 
@@ -49,10 +43,6 @@ def _span_rules(sentence: str) -> dict[str, str]:
         gap = _literal(sentence[end:start]) if start > end else ""
         rules[f"w{at}"] += f" ({gap} w{at + 1})?"
     return {"span": " | ".join(rules)} | rules
-
-
-def _one_of(values: Iterable[str], element: Element) -> str:
-    return " | ".join(_literal(show(value).join(MARKS[element])) for value in values)
 
 
 def _literal(text: str) -> str:

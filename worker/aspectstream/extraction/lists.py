@@ -5,7 +5,8 @@ import re
 from collections.abc import Collection
 from difflib import get_close_matches
 
-from aspectstream.extraction.answers import IMPLICIT, Row
+from aspectstream.extraction.answers import Row
+from aspectstream.extraction.formats import IMPLICIT
 from aspectstream.extraction.tasks import View
 
 _VALUE = r"""(?:'(?:[^'\\\n]|\\['"\\])*'|"(?:[^"\\\n]|\\['"\\])*"|None)"""

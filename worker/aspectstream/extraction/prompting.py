@@ -5,8 +5,9 @@ from pathlib import Path
 from string import Template
 
 from aspectstream.engines.protocol import Prefix
-from aspectstream.extraction.answers import NO_OPINION, show, write_answer, write_format
+from aspectstream.extraction.answers import write_answer, write_format
 from aspectstream.extraction.domain import Domain
+from aspectstream.extraction.formats import choose_format, show
 from aspectstream.extraction.strategies import Style
 from aspectstream.extraction.tasks import Task, View
 from aspectstream.reviews.sentences import clean
@@ -18,12 +19,13 @@ _EXEMPLARS = [path.read_text("utf-8").strip() for path in sorted(_FOLDER.glob("u
 
 SYSTEM = _TEMPLATES["system"]
 THINK_CUE = _TEMPLATES["reasoning"]
-ANSWER_CUE = "\nOpinions:"
 
 
 def build_prefixes(style: Style, domain: Domain, task: Task, view: View) -> list[Prefix]:
     """One prefix, or for `umr` one with each exemplar."""
     match style:
+        case "direct" if task.tuned:
+            return [Prefix("")]
         case "direct":
             return [Prefix(_few_shot(domain, task, view))]
         case "reasoning":
@@ -39,18 +41,19 @@ def build_prefixes(style: Style, domain: Domain, task: Task, view: View) -> list
 
 def _few_shot(domain: Domain, task: Task, view: View) -> str:
     """Definitions first, since every view shares them; then the examples in this view's order."""
+    form = choose_format(task, view, domain.categories)
     examples = ""
     for example in domain.examples:
-        answer = clean(write_answer(task.restrict(example.opinions), view))
-        examples += f"Review: {show(clean(example.text))}{ANSWER_CUE} {answer}\n\n"
+        answer = clean(write_answer(task.restrict(example.opinions), form))
+        examples += f"Review: {show(clean(example.text))}{form.cue} {answer}\n\n"
 
-    no_opinion = f" Answer{NO_OPINION} if the text judges nothing."
+    no_opinion = f" Answer{form.no_opinion} if the text judges nothing."
     return _fill(
         "direct",
         domain,
         task,
         no_opinion=no_opinion if task.allows_no_opinion else "",
-        format=write_format(view),
+        format=write_format(form),
         examples=examples,
     )
 

@@ -32,10 +32,11 @@ class Task(Struct, frozen=True):
     m: int
     implicit: tuple[Element, ...] = ()
     allows_no_opinion: bool = True
+    tuned: bool = False
 
     @property
     def views(self) -> tuple[View, ...]:
-        return _ordered_views(self.elements)
+        return (_spread_views if self.tuned else _ordered_views)(self.elements)
 
     def expresses(self, labels: Collection[Label]) -> bool:
         """Whether the grammar allows these labels as an answer, so that they can be an example."""
@@ -66,8 +67,9 @@ TASKS = {
 }
 
 
-def choose_task(settings: MethodSettings) -> Task:
-    return replace(TASKS[settings.task or "acos"], allows_no_opinion=not settings.require_opinion)
+def choose_task(settings: MethodSettings, *, tuned: bool = False) -> Task:
+    task = TASKS[settings.task or "acos"]
+    return replace(task, allows_no_opinion=not settings.require_opinion, tuned=tuned)
 
 
 @cache
@@ -78,3 +80,15 @@ def _ordered_views(elements: View) -> tuple[View, ...]:
         return sum(elements.index(a) > elements.index(b) for a, b in combinations(view, 2))
 
     return tuple(sorted(permutations(elements), key=swaps))
+
+
+@cache
+def _spread_views(elements: View) -> tuple[View, ...]:
+    """A tuned model answers alike for as long as two views open alike, so the first ones differ."""
+    views = _ordered_views(elements)
+
+    def shared_opening(view: View) -> int:
+        earlier = views[: views.index(view)]
+        return sum(any(view[:n] == one[:n] for one in earlier) for n in range(1, len(view)))
+
+    return tuple(sorted(views, key=shared_opening))

@@ -1,7 +1,7 @@
 """The majority vote over a sentence's answers."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from msgspec import Struct
 
@@ -35,6 +35,11 @@ def narrowest_lead(answers: Iterable[Answer]) -> int:
     voters = parsed(answers)
     leads = (abs(2 * votes - len(voters)) for votes in _tally(voters).values())
     return min(leads, default=len(voters))
+
+
+def agreement(answers: Sequence[Answer]) -> float:
+    """The share of the views that are on the larger side of the closest call."""
+    return 0.5 + narrowest_lead(answers) / len(parsed(answers)) / 2
 
 
 def parsed(answers: Iterable[Answer]) -> list[Answer]:

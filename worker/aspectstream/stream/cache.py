@@ -6,13 +6,13 @@ import msgspec
 from redis.asyncio import Redis
 from redis.exceptions import RedisError
 
-from aspectstream.extraction.extractor import Finding
+from aspectstream.extraction.extractor import Reading
 from aspectstream.stream.batching import Batcher
 
 KEY = "aspectstream:sentences:1"
 
 _BATCH_SIZE = 512
-_decode = msgspec.json.Decoder(tuple[str, list[Finding]]).decode
+_decode = msgspec.json.Decoder(tuple[str, Reading]).decode
 
 
 class RedisSentenceCache:
@@ -27,16 +27,16 @@ class RedisSentenceCache:
         self._get = Batcher(self._get_all, _BATCH_SIZE)
         self._put = Batcher(self._put_all, _BATCH_SIZE)
 
-    async def get(self, key: bytes) -> list[Finding] | None:
+    async def get(self, key: bytes) -> Reading | None:
         with suppress(RedisError, msgspec.DecodeError):
-            owner, findings = _decode(await self._get(self._slot(key)) or "")
+            owner, reading = _decode(await self._get(self._slot(key)) or "")
             if owner == key.hex():
-                return findings
+                return reading
         return None
 
-    async def put(self, key: bytes, findings: list[Finding]) -> None:
+    async def put(self, key: bytes, reading: Reading) -> None:
         with suppress(RedisError):
-            await self._put((self._slot(key), msgspec.json.encode((key.hex(), findings))))
+            await self._put((self._slot(key), msgspec.json.encode((key.hex(), reading))))
 
     def _slot(self, key: bytes) -> str:
         return str(int.from_bytes(key) % self._size)

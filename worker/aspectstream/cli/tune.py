@@ -1,0 +1,166 @@
+"""The command that trains."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from time import monotonic
+from typing import TYPE_CHECKING, Annotated, Literal
+
+import msgspec
+from cyclopts import Parameter
+
+from aspectstream.cli.app import FieldOptions, KafkaOptions, TuneOptions, merged
+from aspectstream.cli.evaluate import run_all
+from aspectstream.cli.terminal import (
+    JsonFlag,
+    log,
+    print_json_lines,
+    print_table,
+    progress_bar,
+    run_until_signal,
+)
+from aspectstream.errors import FileError, ReviewError, SettingsError
+from aspectstream.events import Result
+from aspectstream.reviews.fields import Fields
+from aspectstream.settings import (
+    KafkaSettings,
+    MethodSettings,
+    ModelSettings,
+    TaskName,
+    TuneSettings,
+)
+
+if TYPE_CHECKING:
+    from aspectstream.tuning.distillation import Votes
+    from aspectstream.tuning.plan import Plan
+    from aspectstream.tuning.training import OnStep
+
+REPORT_SECONDS = 60
+
+
+def tune(
+    data: Path | None = None,
+    /,
+    *,
+    output: Path,
+    results: Path | None = None,
+    from_topics: Annotated[bool, Parameter(negative=())] = False,
+    domain: str | None = None,
+    task: TaskName | None = None,
+    unit: Literal["sentence", "review"] | None = None,
+    languages: Annotated[tuple[str, ...], Parameter(consume_multiple=True)] = (),
+    as_json: JsonFlag = False,
+    settings: TuneOptions = TuneSettings(),
+    topics: KafkaOptions = KafkaSettings(),
+    fields: FieldOptions = Fields(),
+) -> None:
+    """Tune a small model on labels, or on a larger model's votes. An interrupted run resumes.
+
+    Parameters
+    ----------
+    data
+        A folder with a train file, or one labelled file. With --results, an export of reviews.
+    output
+        The folder for the model, which `--model` then takes.
+    results
+        Learn from these results of `analyze` for the export, and not from labels.
+    from_topics
+        Learn from the reviews and the results on a worker's topics.
+    domain
+        The categories to teach. By default those of the data.
+    task
+        Which elements an opinion has. By default all that the data has.
+    unit
+        Whether the model will read one sentence at a time, or a title and text whole.
+    languages
+        The model's languages, as in en de. By default those of the data.
+    as_json
+        Print the scores before and after as two JSON objects, and no table.
+    """
+    from aspectstream.engines import hardware
+    from aspectstream.evaluation.datasets import load_dataset
+    from aspectstream.tuning.distillation import Votes
+    from aspectstream.tuning.plan import carry_out, make_plan
+
+    votes = Votes(settings.min_agreement, whole=unit == "review")
+    if from_topics and not (data or results):
+        run_until_signal(_read_topics(votes, topics, fields))
+    elif from_topics or not data:
+        raise SettingsError("name labelled data, or an export and its --results, or --from-topics")
+    elif results:
+        _read_files(votes, data, results, fields)
+    dataset = load_dataset(data, alone="train") if data and not results else votes.dataset()
+
+    method = MethodSettings(domain=domain, task=task, unit=unit, languages=languages)
+    plan = make_plan(dataset, method, settings)
+    log.info(
+        "Tuning %s on %d sentences for %s", settings.base, len(plan.examples), plan.method.task
+    )
+    hardware.prepare_environment(hardware.detect(), {})
+    with _show_steps() as on_step:
+        carry_out(plan, output, on_step)
+    log.info("Tuned. Use it with: --model %s", output)
+    _score(plan, output, as_json=as_json)
+
+
+def _read_files(votes: "Votes", export: Path, results: Path, fields: Fields) -> None:
+    from aspectstream.cli.exports import CheckedExport
+
+    with results.open("rb") as lines:
+        for number, line in enumerate(lines, start=1):
+            try:
+                if line.strip():
+                    votes.add_result(msgspec.json.decode(line, type=Result))
+            except msgspec.DecodeError as error:
+                raise FileError(f"{results}, line {number}: not a result: {error}") from None
+    for review in CheckedExport(export, fields):
+        votes.add_review(review.review_id, review)
+
+
+async def _read_topics(votes: "Votes", topics: KafkaSettings, fields: Fields) -> None:
+    from aspectstream.stream.reading import read_events, read_records
+    from aspectstream.stream.records import read_version
+
+    async for result in read_events(topics, topics.output_topic, Result):
+        votes.add_result(result)
+    async for record in read_records(topics, topics.input_topic):
+        # What is no review is on the dead letter topic already.
+        with suppress(ReviewError):
+            if (version := read_version(record, fields)).review:
+                votes.add_review(version.review_id, version.review)
+
+
+@contextmanager
+def _show_steps() -> "Iterator[OnStep]":
+    reported = monotonic()
+
+    def show(done: int, steps: int, loss: float) -> None:
+        nonlocal reported
+        progress.update(bar, completed=done, total=steps, description=f"Tuning, loss {loss:.2f}")
+        if progress.disable and monotonic() - reported > REPORT_SECONDS:
+            reported = monotonic()
+            log.info("Step %d of %d, loss %.2f", done, steps, loss)
+
+    with progress_bar() as progress:
+        bar = progress.add_task("Tuning", total=None)
+        yield show
+
+
+def _score(plan: "Plan", output: Path, *, as_json: bool) -> None:
+    from aspectstream.evaluation.summary import comparison, summarize
+    from aspectstream.tuning.scoring import before_and_after
+
+    runs = []
+    for model, experiment in before_and_after(plan, output).items():
+        settings = merged(ModelSettings(model=model))
+        strategies = [experiment.method.strategy]
+        runs += run_until_signal(run_all(experiment, strategies, settings, output / "scores"))
+    if not runs:
+        return
+
+    summaries = summarize(runs)
+    if as_json:
+        print_json_lines(summaries)
+    else:
+        rows = [[name, *cells] for name, cells in comparison(summaries).items()]
+        print_table([f"{summaries[0].sentences} held out", "Before, prompted", "After"], rows)

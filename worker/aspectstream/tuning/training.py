@@ -1,0 +1,160 @@
+"""Trains a model on labelled sentences, through Transformers and PEFT."""
+
+import gc
+import random
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any
+
+import torch
+from peft import LoraConfig, get_peft_model
+from transformers import (
+    AutoModelForCausalLM,
+    AutoTokenizer,
+    PrinterCallback,
+    Trainer,
+    TrainerCallback,
+    TrainingArguments,
+    set_seed,
+)
+from transformers.trainer_utils import get_last_checkpoint
+
+from aspectstream.engines.hardware import has_native_bfloat16
+from aspectstream.errors import SettingsError
+from aspectstream.extraction.domain import Example
+from aspectstream.extraction.requests import Requests
+from aspectstream.settings import TuneSettings
+from aspectstream.tuning.lessons import Lesson, Lessons
+
+VIEWS_PER_LESSON = 2
+CHECKPOINT_STEPS = 25
+# Sentences of like length share a batch, drawn from this many batches' worth at a time.
+SORTED_BATCHES = 24
+
+OnStep = Callable[[int, int, float], None]
+"""Called with the steps done, the steps in all, and the mean loss of the latest few."""
+
+
+def train(
+    examples: Sequence[Example],
+    requests: Requests,
+    settings: TuneSettings,
+    *,
+    checkpoints: Path,
+    output: Path,
+    on_step: OnStep,
+) -> None:
+    """Save the adapter, or all weights, in `output`. Goes on from the last of `checkpoints`."""
+    set_seed(settings.seed)
+    on_gpu = torch.cuda.is_available()
+    tokenizer, model = _load(settings, on_gpu)
+    lessons = Lessons(requests, tokenizer, len(model.get_output_embeddings().weight))
+    views = range(len(requests.formats) if settings.views == "all" else 1)
+
+    arguments = TrainingArguments(
+        output_dir=str(checkpoints),
+        num_train_epochs=1,
+        per_device_train_batch_size=1,
+        train_sampling_strategy="sequential",
+        learning_rate=settings.learning_rate or (4e-4 if settings.full else 1.5e-3),
+        warmup_steps=0.04,
+        adam_beta2=0.99,
+        bf16=torch.cuda.is_bf16_supported() if on_gpu else has_native_bfloat16(),
+        use_cpu=not on_gpu,
+        save_steps=CHECKPOINT_STEPS,
+        save_total_limit=2,
+        logging_steps=5,
+        remove_unused_columns=False,
+        dataloader_pin_memory=on_gpu,
+        disable_tqdm=True,
+        seed=settings.seed,
+    )
+    trainer = _GrammarTrainer(
+        model,
+        arguments,
+        train_dataset=_batches(examples, views, lessons, settings),
+        data_collator=lambda batches: lessons.collate(*batches),
+        callbacks=[_Progress(on_step)],
+    )
+    trainer.remove_callback(PrinterCallback)
+    trainer.train(resume_from_checkpoint=get_last_checkpoint(checkpoints))
+
+    model.to(torch.bfloat16).save_pretrained(output)
+    if settings.full:
+        tokenizer.save_pretrained(output)
+    # PEFT's model card is an empty form.
+    (output / "README.md").unlink(missing_ok=True)
+
+    # The engine that scores the model needs the GPU's memory next.
+    del model, trainer
+    gc.collect()
+    torch.cuda.empty_cache()
+
+
+def _load(settings: TuneSettings, on_gpu: bool) -> tuple[Any, Any]:
+    base = settings.base
+    # Weights that are trained need float32. On a GPU, frozen ones may stay as they are stored.
+    dtype = "auto" if on_gpu and not settings.full else torch.float32
+    try:
+        tokenizer = AutoTokenizer.from_pretrained(base)
+        model = AutoModelForCausalLM.from_pretrained(base, dtype=dtype, attn_implementation="sdpa")
+    except (OSError, ValueError) as error:
+        raise SettingsError(f"cannot load {base}: {error}") from error
+
+    layers = getattr(model.config.get_text_config(), "layer_types", None) or ()
+    if not {*layers} <= {"full_attention", "sliding_attention"}:
+        raise SettingsError(f"cannot tune {base}: it has recurrent layers, which ignore masks")
+
+    if settings.full:
+        model.get_input_embeddings().requires_grad_(False)
+        model.get_output_embeddings().requires_grad_(False)
+        return tokenizer, model
+    lora = LoraConfig(r=settings.rank, lora_alpha=32, target_modules="all-linear")
+    return tokenizer, get_peft_model(model, lora)
+
+
+def _batches(
+    examples: Sequence[Example], views: range, lessons: Lessons, settings: TuneSettings
+) -> list[list[Lesson]]:
+    """Every epoch's batches. A sentence meets other views in each epoch."""
+    chance = random.Random(settings.seed)
+    size = settings.sentences_per_step
+    examples = [*filter(lessons.can_spell, examples)]
+    batches = []
+    for _ in range(settings.epochs):
+        epoch = [
+            lessons.write(example, chance.sample(views, min(VIEWS_PER_LESSON, len(views))))
+            for example in chance.sample(examples, len(examples))
+        ]
+        for start in range(0, len(epoch), size * SORTED_BATCHES):
+            pool = sorted(epoch[start:][: size * SORTED_BATCHES], key=lambda one: len(one.tokens))
+            sorted_batches = [pool[at : at + size] for at in range(0, len(pool), size)]
+            batches += chance.sample(sorted_batches, len(sorted_batches))
+    return batches
+
+
+class _GrammarTrainer(Trainer):  # type: ignore[misc]
+    def compute_loss(self, model: Any, inputs: dict[str, Any], **_: Any) -> Any:
+        """Cross-entropy among the tokens that the grammar allows, as the model will be served.
+
+        So nothing is spent on learning the format, and few rows of the output layer are computed.
+        """
+        answering, targets, allowed = map(inputs.pop, ("answering", "targets", "allowed"))
+        with self.accelerator.autocast():
+            states = self.model.get_decoder()(**inputs, use_cache=False).last_hidden_state
+
+        candidates = allowed.any(dim=0).nonzero().squeeze(1)
+        weights = self.model.get_output_embeddings().weight[candidates]
+        logits = states[answering].float() @ weights.float().T
+        logits = logits.masked_fill(~allowed[:, candidates], -torch.inf)
+        choices = torch.searchsorted(candidates, targets)
+        return torch.nn.functional.cross_entropy(logits, choices, reduction="sum") / len(states)
+
+
+class _Progress(TrainerCallback):  # type: ignore[misc]
+    def __init__(self, on_step: OnStep) -> None:
+        self._on_step = on_step
+
+    def on_log(self, _: Any, state: Any, __: Any, logs: dict[str, float], **___: Any) -> None:
+        if "loss" in logs:
+            self._on_step(state.global_step, state.max_steps, logs["loss"])
