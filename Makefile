@@ -11,6 +11,7 @@ UV := $(BIN)/uv --quiet
 SERVICES := $(BIN)/python -m scripts.services
 COMPILE := $(UV) pip compile --universal --python-version 3.11 --generate-hashes \
 	--custom-compile-command 'make lock'
+SHIPPED := worker/aspectstream/models/ecommerce-135m
 PROJECT := pyproject.toml requirements/build.in --group dev
 
 # Without cached bytecode, every start of vLLM takes twice as long.
@@ -18,13 +19,13 @@ unexport PYTHONDONTWRITEBYTECODE
 
 .SILENT:
 .NOTPARALLEL:
-.PHONY: help setup services stop lint test demo schemas bench lock
+.PHONY: help setup services stop lint test demo schemas bench model lock
 
 help: ## List these commands
 	awk -F ':.*## ' '/^[a-z]+:.*## / {printf "make %-9s %s\n", $$1, $$2}' Makefile
 
-demo: setup ## Stream sample reviews through Kafka, Redis and the worker
-	$(BIN)/python -m scripts.demo
+demo: setup ## Play a short story through Kafka, Redis and the worker; ARGS=--keep stays open
+	$(BIN)/python -m scripts.demo $(ARGS)
 
 test: setup lint ## Lint, type-check and test; ARGS go to pytest
 	$(SERVICES) install
@@ -48,6 +49,12 @@ schemas: setup ## Regenerate schemas/ from the event structs
 
 bench: setup ## Measure speed; ARGS go to the benchmark
 	$(BIN)/python -m benchmarks.speed $(ARGS)
+
+model: setup ## Tune the shipped model again, from data/ecommerce
+	$(BIN)/aspectstream tune data/ecommerce --domain ecommerce --task acos --epochs 1 \
+		--output build/ecommerce-135m $(ARGS)
+	cp build/ecommerce-135m/*.json build/ecommerce-135m/*.safetensors $(SHIPPED)
+	rm -r build/ecommerce-135m
 
 lock: .venv/.bootstrapped ## Update requirements/, keeping pins unless ARGS='--upgrade-package NAME'
 	$(COMPILE) requirements/uv.in -o requirements/uv.txt $(ARGS)

@@ -1,11 +1,12 @@
-"""Streams sample reviews through a throwaway Kafka, Redis and worker, and shows what comes out."""
+"""A short story on a throwaway Kafka, Redis and worker: one product develops a fault."""
 
 import asyncio
+import json
 import signal
 import sys
-from collections import Counter
 from collections.abc import AsyncIterator
 from contextlib import aclosing, asynccontextmanager
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -13,85 +14,96 @@ from rich.console import Console
 
 from aspectstream.cli.display import describe, totals_table
 from aspectstream.cli.terminal import configure_logging, run_until_signal
-from aspectstream.concurrency import cancel
-from aspectstream.errors import AspectstreamError, ReviewError
-from aspectstream.events import DeadLetter, Result, Window
-from aspectstream.reviews.fields import Fields
-from aspectstream.reviews.records import decode_review
+from aspectstream.concurrency import race
+from aspectstream.errors import AspectstreamError
+from aspectstream.events import Alert, Result
+from aspectstream.reviews.review import Review
 from aspectstream.settings import KafkaSettings
-from aspectstream.stream.kafka import connect, input_topics
-from aspectstream.stream.tail import follow
+from aspectstream.stream.send import send_reviews
+from aspectstream.stream.tail import Event, follow
 from scripts.services import Kafka, Redis, ServiceError
 
-RECORDS = Path(__file__).with_name("demo-reviews.jsonl").read_bytes().splitlines()
+STORY = Path(__file__).with_name("demo-reviews.jsonl")
+FAULT_STARTS_HOURS_AGO = 48
+ALERT_SECONDS = 10
+
+KEEP = "--keep"
 
 console = Console(soft_wrap=True, highlight=False)
 
 
 async def demo(topics: KafkaSettings, redis: str) -> None:
-    async with connect(topics, input_topics(topics), wait=True) as broker:
-        for record in RECORDS:
-            await broker.publish(record, topics.input_topic, partition=0)
-    console.print(f"Sent {len(RECORDS)} records: one is a repeat, and one is malformed.")
-    console.print("Starting the worker. The model takes a minute or two to load.\n")
+    async def outlive(worker: asyncio.subprocess.Process) -> None:
+        await worker.wait()
+        raise AspectstreamError("The worker stopped early; its messages are above.")
 
+    console.print("Starting the worker. The model takes a minute or two to load.")
     async with _worker(
         *("--kafka", topics.kafka, "--redis", redis),
         *("--input-topic", topics.input_topic, "--output-topic", topics.output_topic),
     ) as worker:
-        showing = asyncio.create_task(_show_events(topics))
-        exiting = asyncio.create_task(worker.wait())
-        try:
-            await asyncio.wait([showing, exiting], return_when=asyncio.FIRST_COMPLETED)
-            if not showing.done():
-                raise AspectstreamError("The worker stopped early; its messages are above.")
-            results = showing.result()
-        finally:
-            await cancel([showing, exiting])
-
-    console.print(totals_table(results))
-    console.print(f"{len(RECORDS)} records gave {len(results)} results and a dead letter.")
-    console.print("The repeat was counted once. Next: .venv/bin/aspectstream analyze YOUR.csv")
+        await race(_tell(topics), outlive(worker))
 
 
-async def _show_events(topics: KafkaSettings) -> list[Result]:
-    """Until every record is accounted for, and the shop's totals equal a recount."""
-    expected = {_review_id(record) for record in RECORDS}
-    results: dict[str | None, Result] = {}
-    seen: set[str | None] = set()
-    totals = Counter[str]()
-
+async def _tell(topics: KafkaSettings) -> None:
+    usual, recent = _read_story()
     async with aclosing(follow(topics, from_start=True)) as events:
-        async for event in events:
-            match event:
-                case Result():
-                    results[event.review_id] = event
-                    seen.add(event.review_id)
-                case DeadLetter():
-                    seen.add(None)
-                case Window(product_id=None):
-                    totals[event.category] = (
-                        event.positive + event.neutral + event.negative + event.mixed
-                    )
-                case _:
-                    continue
+        console.print(f"First, a usual month in an outdoor shop: {len(usual)} reviews.")
+        await send_reviews(usual, topics)
+        results = await _await_results(events, len(usual))
+        console.print(totals_table(results))
+
+        console.print("Then the last two days. Each review is sent twice, and counts once.\n")
+        alerts = []
+        for review in recent:
+            await send_reviews([review, review], topics)
+            await _await_results(events, 1, alerts)
+        if not alerts:
+            await _await_alert(events)
+
+    if KEEP in sys.argv:
+        console.print("\nThe dashboard stays open, at the address above, until Ctrl-C.")
+        await asyncio.Event().wait()
+    console.print(f"\nTo keep the dashboard open: make demo ARGS={KEEP}")
+    console.print("For your own reviews: .venv/bin/aspectstream analyze YOUR.csv")
+
+
+def _read_story() -> tuple[list[Review], list[Review]]:
+    usual, recent = [], []
+    for fields in map(json.loads, STORY.read_text("utf-8").splitlines()):
+        hours = fields.pop("hours_ago")
+        review = Review(**fields, created_at=datetime.now(UTC) - timedelta(hours=hours))
+        (usual if hours > FAULT_STARTS_HOURS_AGO else recent).append(review)
+    return usual, recent
+
+
+async def _await_results(
+    events: AsyncIterator[Event], count: int, alerts: list[Alert] | None = None
+) -> list[Result]:
+    """With a list for `alerts`, also show what arrives."""
+    results = []
+    while len(results) < count:
+        event = await anext(events)
+        if isinstance(event, Result):
+            results.append(event)
+        if alerts is not None and isinstance(event, Result | Alert):
             console.print(describe(event))
-            recount = Counter(name for result in results.values() for name in result.categories)
-            if seen == expected and totals == recount:
-                break
-    return list(results.values())
+            alerts += [event] * isinstance(event, Alert)
+    return results
 
 
-def _review_id(record: bytes) -> str | None:
+async def _await_alert(events: AsyncIterator[Event]) -> None:
     try:
-        return decode_review(record, Fields()).review_id
-    except ReviewError:
-        return None
+        async with asyncio.timeout(ALERT_SECONDS):
+            console.print(describe(await anext(e async for e in events if isinstance(e, Alert))))
+    except TimeoutError:
+        raise AspectstreamError("No alert fired: this model missed the complaints.") from None
 
 
 @asynccontextmanager
 async def _worker(*options: str) -> AsyncIterator[asyncio.subprocess.Process]:
-    command = [sys.executable, "-m", "aspectstream", "run", *options, *sys.argv[1:]]
+    own = (argument for argument in sys.argv[1:] if argument != KEEP)
+    command = [sys.executable, "-m", "aspectstream", "run", *options, *own]
     worker = await asyncio.create_subprocess_exec(*command, start_new_session=True)
     try:
         yield worker

@@ -5,7 +5,7 @@ from typing import Any
 
 import msgspec
 
-from aspectstream.events import DeadLetter, Result, Window
+from aspectstream.events import Alert, DeadLetter, Result, Window
 from aspectstream.reviews.review import Review
 from aspectstream.settings import KafkaSettings
 
@@ -16,6 +16,7 @@ _EVENTS: dict[str, tuple[type, str, str]] = {
     "review": (Review, _TOPICS.input_topic, "receive"),
     "result": (Result, _TOPICS.output_topic, "send"),
     "window": (Window, _TOPICS.windows_topic, "send"),
+    "alert": (Alert, _TOPICS.alerts_topic, "send"),
     "dead-letter": (DeadLetter, _TOPICS.dead_letters_topic, "send"),
 }
 

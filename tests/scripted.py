@@ -20,8 +20,9 @@ from aspectstream.extraction.extractor import Extractor
 from aspectstream.extraction.formats import choose_format
 from aspectstream.extraction.tasks import TASKS, Label, choose_task
 from aspectstream.reviews.fields import Fields
-from aspectstream.settings import KafkaSettings, MethodSettings, WorkerSettings
-from aspectstream.stream.worker import run_worker
+from aspectstream.settings import KafkaSettings, LedgerSettings, MethodSettings, WorkerSettings
+from aspectstream.stream.vitals import Vitals
+from aspectstream.stream.worker import Setup, run_worker
 
 CATEGORIES = {"zipper": "durability", "price": "price", "tea": "taste", "box": "packaging"}
 POLARITIES = {"good": "positive", "bad": "negative", "okay": "neutral"}
@@ -96,7 +97,8 @@ def opener(engine, **method):
 if __name__ == "__main__":
     kafka, input_topic, output_topic, redis = sys.argv[1:]
     topics = KafkaSettings(kafka=kafka, input_topic=input_topic, output_topic=output_topic)
-    settings = WorkerSettings(redis=redis, session_timeout_ms=3000, max_in_flight=100)
+    settings = WorkerSettings(session_timeout_ms=3000, max_in_flight=100)
+    setup = Setup(opener(ScriptedEngine()), topics, LedgerSettings(redis=redis), settings, Fields())
     configure_logging()
     with suppress(KeyboardInterrupt):
-        run_until_signal(run_worker(opener(ScriptedEngine()), topics, settings, Fields()))
+        run_until_signal(run_worker(setup, Vitals(settings.stuck_seconds)))

@@ -5,18 +5,22 @@ import json
 import sys
 from collections import Counter
 from contextlib import asynccontextmanager
+from copy import copy
 from dataclasses import replace
-from datetime import datetime
+from datetime import UTC, datetime, timedelta
 from uuid import uuid4
 
+import httpx
 from aiokafka import AIOKafkaConsumer, AIOKafkaProducer, TopicPartition
 
 from aspectstream.concurrency import cancel
 from aspectstream.reviews.fields import Fields
-from aspectstream.settings import KafkaSettings, WorkerSettings
+from aspectstream.settings import KafkaSettings, LedgerSettings, WebSettings, WorkerSettings
 from aspectstream.stream.kafka import connect, input_topics, output_topics
 from aspectstream.stream.outages import KAFKA
-from aspectstream.stream.worker import run_worker
+from aspectstream.stream.vitals import Vitals
+from aspectstream.stream.worker import Setup, run_worker
+from aspectstream.web.server import serve
 from tests.scripted import ScriptedEngine, opener
 
 VERDICTS = ("positive", "neutral", "negative", "mixed")
@@ -25,6 +29,10 @@ VERDICTS = ("positive", "neutral", "negative", "mixed")
 def review(review_id, text, **fields):
     defaults = {"product_id": "B01", "created_at": "2027-01-02T10:15:00Z"}
     return defaults | {"review_id": review_id, "text": text} | fields
+
+
+def ago(**time):
+    return (datetime.now(UTC) - timedelta(**time)).isoformat()
 
 
 async def eventually(condition, seconds=60):
@@ -42,7 +50,8 @@ class Shop:
             output_topic=f"aspects-{name}",
             partitions=partitions,
         )
-        self.settings = WorkerSettings(redis=redis_url, drain_seconds=1)
+        self.settings = WorkerSettings(drain_seconds=1)
+        self.ledger = LedgerSettings(redis=redis_url)
 
     @property
     def options(self):
@@ -57,13 +66,34 @@ class Shop:
         ):
             return self
 
-    @asynccontextmanager
-    async def worker(self, engine=None, fields=None, method=None, **settings):
-        open_extractor = opener(engine or ScriptedEngine(), **method or {})
-        settings = replace(self.settings, **settings)
-        task = asyncio.create_task(
-            run_worker(open_extractor, self.topics, settings, fields or Fields())
+    def writing_to(self, suffix):
+        """The same shop, as a reader of a replay's topics."""
+        other = copy(self)
+        other.topics = replace(self.topics, output_topic=f"{self.topics.output_topic}.{suffix}")
+        return other
+
+    def setup(self, engine=None, fields=None, method=None, ledger=None, **settings):
+        return Setup(
+            opener(engine or ScriptedEngine(), **method or {}),
+            self.topics,
+            replace(self.ledger, **ledger or {}),
+            replace(self.settings, **settings),
+            fields or Fields(),
         )
+
+    @asynccontextmanager
+    async def web(self, vitals=None, **settings):
+        web = WebSettings(http_port=0, **settings)
+        async with (
+            serve(web, self.ledger, self.topics.output_topic, vitals) as url,
+            httpx.AsyncClient(base_url=url, trust_env=False) as client,
+        ):
+            yield client
+
+    @asynccontextmanager
+    async def worker(self, *arguments, vitals=None, **settings):
+        setup = self.setup(*arguments, **settings)
+        task = asyncio.create_task(run_worker(setup, vitals or Vitals(600)))
         try:
             yield task
         finally:
@@ -73,7 +103,7 @@ class Shop:
     @asynccontextmanager
     async def worker_process(self):
         topics = self.topics
-        arguments = [topics.kafka, topics.input_topic, topics.output_topic, self.settings.redis]
+        arguments = [topics.kafka, topics.input_topic, topics.output_topic, self.ledger.redis]
         process = await asyncio.create_subprocess_exec(
             sys.executable, "-m", "tests.scripted", *arguments, stderr=asyncio.subprocess.PIPE
         )
@@ -114,6 +144,9 @@ class Shop:
     async def results(self):
         return await self._events(self.topics.output_topic)
 
+    async def alerts(self):
+        return await self._events(self.topics.alerts_topic)
+
     async def dead_letters(self):
         return await self._events(self.topics.dead_letters_topic)
 
@@ -131,7 +164,12 @@ class Shop:
         """Wait until every record is committed, and the published totals equal a recount."""
 
         async def settled():
-            return not await self.uncommitted() and await self.totals() == await self.recount()
+            return not await self.uncommitted() and all(
+                [
+                    await self.totals(minutes) == await self.recount(minutes)
+                    for minutes in (60, 1440)
+                ]
+            )
 
         await eventually(settled, seconds)
 
@@ -141,20 +179,25 @@ class Shop:
 
         await eventually(arrived)
 
-    async def totals(self):
+    async def totals(self, minutes=60):
         windows = sorted(await self._events(self.topics.windows_topic), key=lambda w: w["version"])
-        latest = {(w["product_id"], w["category"], w["start"]): w for w in windows}
+        latest = {
+            (w["product_id"], w["category"], w["start"]): w
+            for w in windows
+            if w["minutes"] == minutes
+        }
         counts = {(*key, verdict): w[verdict] for key, w in latest.items() for verdict in VERDICTS}
         return +Counter(counts)
 
-    async def recount(self):
+    async def recount(self, minutes=60):
         results = sorted(await self.results(), key=lambda result: result["revision"])
         counts = Counter()
         for result in {result["review_id"]: result for result in results}.values():
             for category, verdict in result["categories"].items():
-                hour = f"{datetime.fromisoformat(result['created_at']):%Y-%m-%dT%H}:00:00Z"
+                written = datetime.fromisoformat(result["created_at"])
+                start = f"{written:%Y-%m-%d}T{written.hour * (minutes == 60):02}:00:00Z"
                 for product in {result["product_id"], None}:
-                    counts[product, category, hour, verdict] += 1
+                    counts[product, category, start, verdict] += 1
         return counts
 
     async def _events(self, topic):

@@ -42,7 +42,7 @@ async def test_an_export_goes_through_send_run_and_tail(shop, tmp_path):
         async with command(shop, "send", tmp_path / "reviews.csv") as send:
             assert await send.wait() == 0
 
-    options = ("--redis", shop.settings.redis, "--max-views", "3")
+    options = ("--redis", shop.ledger.redis, "--max-views", "3")
     async with command(shop, "run", *options) as worker:
         await worker.stderr.readuntil(b"Ready")
         engine = psutil.Process(worker.pid).children(recursive=True)

@@ -21,7 +21,7 @@ class ServiceError(Exception):
 @dataclass(frozen=True)
 class Program:
     name: str
-    conda_package: str
+    conda_package: str | None
     apt_package: str
     is_suitable: Callable[[Path], bool] = Path.exists
 
@@ -30,7 +30,8 @@ class Program:
         if path := self._on_path():
             return path
 
-        if conda := shutil.which("micromamba") or shutil.which("mamba") or shutil.which("conda"):
+        conda = shutil.which("micromamba") or shutil.which("mamba") or shutil.which("conda")
+        if conda and self.conda_package:
             return self._from_conda(conda)
 
         if os.geteuid() == 0 and shutil.which("apt-get"):
@@ -38,11 +39,11 @@ class Program:
             if path := self._on_path():
                 return path
 
-        raise ServiceError(
-            f"{self.conda_package} is needed, and was not found. Install it with one of:\n"
-            f"  sudo apt-get install {self.apt_package}\n"
-            f"  conda install -c conda-forge {shlex.quote(self.conda_package)}"
-        )
+        ways = [f"sudo apt-get install {self.apt_package}"]
+        if self.conda_package:
+            ways.append(f"conda install -c conda-forge {shlex.quote(self.conda_package)}")
+        missing = f"{self.conda_package or self.name} is needed, and was not found."
+        raise ServiceError("\n  ".join([f"{missing} Install it with one of:", *ways]))
 
     def _on_path(self) -> Path | None:
         found = shutil.which(self.name)
@@ -73,6 +74,7 @@ def is_java_17_or_newer(java: Path) -> bool:
 JAVA = Program("java", "openjdk>=17", "default-jre-headless", is_java_17_or_newer)
 MAVEN = Program("mvn", "maven", "maven")
 REDIS = Program("redis-server", "redis-server", "redis-server")
+CHROMIUM = Program("chromium", None, "chromium")
 
 
 def install_once(name: str, recipe: str, install: Callable[[Path], None]) -> Path:

@@ -13,10 +13,14 @@ from redis.asyncio import Redis
 
 from aspectstream.errors import SettingsError
 from aspectstream.reviews.fields import Fields
-from aspectstream.settings import KafkaSettings, WorkerSettings
+from aspectstream.settings import KafkaSettings, LedgerSettings, WorkerSettings
 from aspectstream.stream.ledger import Ledger
+from aspectstream.stream.migration import open_ledger
 from aspectstream.stream.pipeline import Pipeline
 from aspectstream.stream.publisher import Publisher
+from aspectstream.stream.quotes import Search, find_quotes
+from aspectstream.stream.store import Store
+from aspectstream.stream.vitals import Vitals
 from tests.scripted import make_extractor
 from tests.shop import VERDICTS, review
 
@@ -44,8 +48,12 @@ class Topics:
         self.events = []
 
     async def open(self):
-        await Ledger(self.client, self.settings.output_topic, WorkerSettings()).open()
+        await open_ledger(self.ledger())
         return self
+
+    def ledger(self):
+        store = Store(self.client, self.settings.output_topic)
+        return Ledger(store, LedgerSettings(), WorkerSettings(linger_ms=0))
 
     def worker(self, gate=None):
         events = self.events
@@ -56,16 +64,18 @@ class Topics:
                     await gate.wait()
                 events.append(json.loads(value))
 
-        ledger = Ledger(self.client, self.settings.output_topic, WorkerSettings(linger_ms=0))
+        ledger = self.ledger()
         publisher = Publisher(Broker(), ledger, self.settings)
-        return Pipeline(make_extractor(strategy="single"), ledger, publisher, Fields()), publisher
+        extractor = make_extractor(strategy="single")
+        return Pipeline(extractor, ledger, publisher, Fields(), Vitals(600)), publisher
 
     def revisions(self):
         return [event["revision"] for event in self.events if "revision" in event]
 
-    async def totals(self):
+    async def totals(self, minutes=60):
         await self.worker()[1].changed_windows()
-        windows = {(e["product_id"], e["category"]): e for e in self.events if "version" in e}
+        events = [event for event in self.events if event.get("minutes") == minutes]
+        windows = {(event["product_id"], event["category"]): event for event in events}
         return +Counter({(*key, v): window[v] for key, window in windows.items() for v in VERDICTS})
 
 
@@ -110,7 +120,10 @@ async def test_racing_workers_in_any_order_give_the_totals_of_a_recount(client, 
 
     await asyncio.gather(*map(work, [data.draw(st.permutations(records)) for _ in range(2)]))
 
-    assert await topics.totals() == counted(*filter(None, dict(history).values()))
+    latest = {name: text for name, text in dict(history).items() if text}
+    assert await topics.totals(60) == await topics.totals(1440) == counted(*latest.values())
+    quoted = {found.review_id async for found in find_quotes(topics.ledger().store, Search())}
+    assert quoted == {name for name, text in latest.items() if TEXTS[text]}
     results = [event for event in topics.events if "revision" in event]
     assert len({json.dumps(r) for r in results}) == len(
         {(r["review_id"], r["revision"]) for r in results}
@@ -173,26 +186,88 @@ async def test_no_late_copy_undoes_a_deletion_but_a_new_posting_does(client):
     assert await totals_after(client, *deleted, posted_again) == counted(first)
 
 
-async def test_the_stored_format_is_version_1(client):
+ENTRY = (
+    '[1,[1798891200007,1798891200007,"reviews",0,7],'
+    '"e6d313a355990ac40dce7278f3d3bd4e",true,false,"B01",1798884900000,{"taste":"positive"}]'
+)
+
+
+async def test_the_stored_format_is_version_2(client):
     topics = await Topics(client).open()
     await topics.worker()[0].process(record(7, "The tea is good"))
 
-    prefix = f"aspectstream:{{{topics.settings.output_topic}}}"
-    assert await client.hgetall(f"{prefix}:reviews") == {
-        "r1": '[1,[1798891200007,1798891200007,"reviews",0,7],'
-        '"e6d313a355990ac40dce7278f3d3bd4e",true,false,"B01",1798884900000,{"taste":"positive"}]'
+    key = topics.ledger().store.key
+    assert await client.hgetall(key("reviews")) == {"r1": ENTRY}
+    assert await client.hgetall(key("categories")) == {"taste": "0"}
+    assert await client.hgetall(key("totals:60:B01")) == {"1798884000": "[0,1,0,0,0,1]"}
+    assert await client.hgetall(key("totals:1440")) == {"1798848000": "[0,1,0,0,0,1]"}
+    assert await client.hgetall(key("quotes")) == {
+        "r1": '[["quoted","quoted:category:taste","quoted:product:B01"],1798884900000,"B01",'
+        '[["The tea is good",[["taste","positive",[4,7],[11,15]]]]]]'
     }
-    assert await client.hgetall(f"{prefix}:windows") == {
-        '["B01","taste",1798884000,1798887600]': "[1,0,0,0,1]",
-        '[null,"taste",1798884000,1798887600]': "[1,0,0,0,1]",
-    }
-    assert not await client.exists(f"{prefix}:unsent", f"{prefix}:revised")
+    assert not await client.exists(key("unsent"), key("revised"))
+
+
+async def format_1(client, more=0):
+    topics = Topics(client)
+    key = topics.ledger().store.key
+    await client.set(key("format"), '{"version":1,"window_minutes":60}')
+    await client.hset(key("reviews"), mapping={f"r{n}": ENTRY for n in range(1, more + 2)})
+    await client.hset(key("unsent"), "r1", '{"revision":1,"stored":"by format 1"}')
+    for product in ('"B01"', "null"):
+        window = f'[{product},"taste",1798884000,1798887600]'
+        await client.hset(key("windows"), window, f"[{more + 1},0,0,0,9000]")
+        await client.sadd(key("changed"), window)
+    return topics
+
+
+async def test_a_ledger_of_format_1_opens_whole_and_gains_days(client):
+    topics = await (await format_1(client)).open()
+    await topics.worker()[0].process(record(7, "The tea is good"))
+
+    assert topics.events == [{"revision": 1, "stored": "by format 1"}]
+    assert await topics.totals(60) == await topics.totals(1440) == counted("The tea is good")
+    assert {event["version"] for event in topics.events if event.get("minutes") == 60} == {9001}
+    # The type that stops a worker of format 1 before it writes.
+    assert await client.type(topics.ledger().store.key("windows")) == "string"
+
+
+async def test_an_interrupted_migration_is_finished_by_racing_workers(client, monkeypatch):
+    topics = await format_1(client, more=1499)
+    restore = Ledger.restore
+
+    async def die_after_a_batch(*arguments):
+        await restore(*arguments)
+        raise RuntimeError("killed")
+
+    with monkeypatch.context() as patch:
+        patch.setattr(Ledger, "restore", die_after_a_batch)
+        with pytest.raises(RuntimeError, match="killed"):
+            await topics.open()
+    await asyncio.gather(topics.open(), topics.open())
+
+    assert await topics.totals(1440) == counted(*["The tea is good"] * 1500)
+
+
+async def test_only_the_latest_reviews_are_quoted(client):
+    topics = await Topics(client).open()
+    store = topics.ledger().store
+    ledger = Ledger(store, LedgerSettings(quoted_reviews=2), WorkerSettings())
+    pipeline = Pipeline(make_extractor(), ledger, topics.worker()[1], Fields(), Vitals(600))
+    for day in (3, 1, 4, 2):
+        await pipeline.process(
+            record(day, "The tea is bad", f"r{day}", created_at=f"2026-12-0{day}")
+        )
+
+    assert [found.review_id async for found in find_quotes(store, Search())] == ["r4", "r3"]
+    indexes = [key async for key in client.scan_iter(store.key("quoted*"))]
+    assert {await client.zcard(key) for key in indexes} == {await client.hlen(store.key("quotes"))}
 
 
 async def test_a_redis_that_may_evict_the_ledger_is_refused(client):
     await client.config_set("maxmemory", "1gb", "maxmemory-policy", "allkeys-lru")
     try:
         with pytest.raises(SettingsError, match="noeviction"):
-            await Ledger(client, "evicting", WorkerSettings()).open()
+            await Topics(client).open()
     finally:
         await client.config_set("maxmemory", "0", "maxmemory-policy", "noeviction")

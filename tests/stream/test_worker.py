@@ -53,6 +53,7 @@ async def test_a_review_gives_the_documented_result_and_windows(shop):
             "agreement": 1.0,
             "aspect": {"text": "zipper", "field": "text", "start": 15, "end": 21},
             "opinion": {"text": "bad", "field": "text", "start": 25, "end": 28},
+            "sentence": {"text": "The zipper is bad 😞", "field": "text", "start": 11, "end": 30},
         }
     ]
     assert await shop.totals() == both("durability", "negative")
@@ -226,7 +227,7 @@ async def test_workers_share_the_sentence_cache_which_holds_no_text(shop, redis)
     for review_id, requests in (("r1", 3), ("r2", 0)):
         await shop.send(review(review_id, "The zipper is bad"))
         engine = ScriptedEngine()
-        async with shop.worker(engine):
+        async with shop.worker(engine, ledger={"quoted_reviews": 0}):
             await shop.settle()
         assert len(engine.requests) == requests
 
@@ -335,8 +336,8 @@ async def test_a_ledger_refuses_another_window_length(shop):
     async with shop.worker():
         await shop.settle()
 
-    with pytest.raises(SettingsError, match="windows of 60 minutes"):
-        async with shop.worker(window_minutes=5) as worker:
+    with pytest.raises(SettingsError, match="windows of 60 and 1440 minutes"):
+        async with shop.worker(ledger={"window_minutes": (5,)}) as worker:
             await worker
 
 

@@ -2,7 +2,7 @@
 
 import asyncio
 from collections import deque
-from collections.abc import AsyncGenerator, Callable, Coroutine, Iterable
+from collections.abc import AsyncGenerator, AsyncIterable, Callable, Coroutine, Iterable
 from typing import Any, TypeVar
 
 Item = TypeVar("Item")
@@ -19,6 +19,28 @@ async def gather(work: Iterable[Coroutine[Any, Any, Outcome]]) -> list[Outcome]:
         raise
 
 
+async def race(*work: Coroutine[Any, Any, None]) -> None:
+    """Until the first returns or fails. That cancels the rest."""
+    tasks = [asyncio.create_task(coroutine) for coroutine in work]
+    try:
+        finished, _ = await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
+        for task in finished:
+            task.result()
+    finally:
+        await cancel(tasks)
+
+
+async def in_batches(items: AsyncIterable[Item], size: int) -> AsyncGenerator[list[Item], None]:
+    batch = []
+    async for item in items:
+        batch.append(item)
+        if len(batch) == size:
+            yield batch
+            batch = []
+    if batch:
+        yield batch
+
+
 async def map_in_order(
     function: Callable[[Item], Coroutine[Any, Any, Outcome]], items: Iterable[Item], ahead: int
 ) -> AsyncGenerator[Outcome, None]:
@@ -33,6 +55,12 @@ async def map_in_order(
             yield await running.popleft()
     finally:
         await cancel(running)
+
+
+def raise_if_cancelled() -> None:
+    """For endless loops: a library's `wait_for` may swallow a cancellation."""
+    if (task := asyncio.current_task()) and task.cancelling():
+        raise asyncio.CancelledError
 
 
 async def cancel(tasks: Iterable[asyncio.Task[Any]]) -> None:

@@ -84,11 +84,48 @@ class Window(Struct, frozen=True, kw_only=True):
     category: str
     start: datetime
     end: datetime
+    minutes: int | None = None
     positive: int
     neutral: int
     negative: int
     mixed: int
     version: int
+
+
+class Evidence(Struct, frozen=True):
+    review_id: str
+    sentence: str
+
+
+class Alert(Struct, frozen=True, kw_only=True):
+    """A category's negative share has risen, or that is over. A null product is the whole shop."""
+
+    schema: Literal[1] = 1
+    alert_id: str
+    status: Literal["open", "ended"]
+    reason: Literal["recovered", "expired"] | None
+    product_id: str | None
+    category: str
+    opened_at: datetime
+    at: datetime
+    negative: int
+    mentions: int
+    baseline: float
+    compared_with: Literal["product", "shop"]
+    evidence: tuple[Evidence, ...] = ()
+
+    @property
+    def headline(self) -> str:
+        news = {
+            None: "Complaints are rising",
+            "recovered": "Back to normal",
+            "expired": "No longer watched, after 14 days",
+        }[self.reason]
+        return (
+            f"{news}: {self.category} of {self.product_id or 'the whole shop'}. {self.negative} of "
+            f"{self.mentions} mentions were negative; the {self.compared_with}'s usual share is "
+            f"{self.baseline:.0%}."
+        )
 
 
 class DeadLetter(Struct, frozen=True, kw_only=True):
@@ -103,3 +140,5 @@ class DeadLetter(Struct, frozen=True, kw_only=True):
     key: bytes | None
     value: bytes | None
     headers: tuple[tuple[str, bytes | None], ...]
+    attempts: int = 1
+    resent: bool = False

@@ -3,6 +3,7 @@
 import re
 from dataclasses import dataclass, field
 from typing import Any, Literal
+from zoneinfo import ZoneInfo
 
 from aspectstream.errors import SettingsError
 
@@ -114,6 +115,9 @@ class KafkaSettings:
     output_topic: str = "aspects"
     """The topic of results. The other output topics, the group and the keys are named after it."""
 
+    group: str | None = None
+    """The workers' consumer group. By default aspectstream.OUTPUT_TOPIC."""
+
     partitions: int = 6
     """How many partitions a topic gets if it has to be created."""
 
@@ -122,7 +126,8 @@ class KafkaSettings:
         for topic in (self.input_topic, self.output_topic):
             if not re.fullmatch(r"[A-Za-z0-9._-]{1,200}", topic):
                 raise SettingsError(f"{topic!r} is no topic name: use letters, digits, . _ and -")
-        if self.input_topic in (self.output_topic, self.windows_topic, self.dead_letters_topic):
+        derived = (self.windows_topic, self.alerts_topic, self.dead_letters_topic)
+        if self.input_topic in (self.output_topic, *derived):
             raise SettingsError(f"{self.input_topic!r} cannot be both the input and an output")
 
     @property
@@ -130,20 +135,51 @@ class KafkaSettings:
         return f"{self.output_topic}.windows"
 
     @property
+    def alerts_topic(self) -> str:
+        return f"{self.output_topic}.alerts"
+
+    @property
+    def consumer_group(self) -> str:
+        return self.group or f"aspectstream.{self.output_topic}"
+
+    @property
     def dead_letters_topic(self) -> str:
         return f"{self.output_topic}.dead-letters"
 
 
 @dataclass(frozen=True, kw_only=True)
-class WorkerSettings:
+class LedgerSettings:
     redis: str = field(default="redis://127.0.0.1:6379/0", repr=False)
     """The URL of the Redis that holds the ledger."""
 
-    group: str | None = None
-    """The consumer group. By default aspectstream.OUTPUT_TOPIC."""
+    window_minutes: tuple[int, ...] = (60, 1440)
+    """The windows' lengths; repeat the flag for several. A ledger keeps those it started with."""
 
-    window_minutes: int = 60
-    """The length of a window. A ledger keeps the length that it started with."""
+    time_zone: str = "UTC"
+    """Windows follow this zone's clock, as in Europe/Berlin. A ledger keeps it."""
+
+    quoted_reviews: int = 50_000
+    """How many of the latest reviews' sentences are kept, for the dashboard and for alerts."""
+
+    def __post_init__(self) -> None:
+        _require_at_least(0, self, "quoted_reviews")
+        if not self.window_minutes or min(self.window_minutes) < 1:
+            raise SettingsError("--window-minutes must be at least 1")
+        try:
+            ZoneInfo(self.time_zone)
+        except (KeyError, OSError, ValueError):
+            raise SettingsError(
+                f"--time-zone must be a name such as Europe/Berlin, not {self.time_zone!r}"
+            ) from None
+
+
+@dataclass(frozen=True, kw_only=True)
+class WorkerSettings:
+    webhook: str | None = field(default=None, repr=False)
+    """A Slack-compatible URL that gets each alert."""
+
+    alert_hours: float = 72
+    """A review that is older when it arrives is history, and alerts nobody. 0 turns alerts off."""
 
     batch_size: int = 256
     """The most records in a micro-batch."""
@@ -163,10 +199,31 @@ class WorkerSettings:
     session_timeout_ms: int = 30_000
     """How long Kafka waits for a silent worker before it hands its partitions to another."""
 
+    stuck_seconds: float = 600
+    """Liveness fails once work has stood still for this long, with no outage to explain it."""
+
     def __post_init__(self) -> None:
-        _require_at_least(0, self, "linger_ms", "cache_size", "drain_seconds")
-        _require_at_least(1, self, "window_minutes", "batch_size", "max_in_flight")
+        _require_at_least(0, self, "alert_hours", "linger_ms", "cache_size", "drain_seconds")
+        _require_at_least(1, self, "batch_size", "max_in_flight", "stuck_seconds")
         _require_at_least(1000, self, "session_timeout_ms")
+        if self.webhook and not re.fullmatch(r"https?://[\w.:@%\[\]-]+(/[!-~]*)?", self.webhook):
+            raise SettingsError("--webhook must be a URL that starts with https:// or http://")
+
+
+@dataclass(frozen=True, kw_only=True)
+class WebSettings:
+    http_host: str = "127.0.0.1"
+    """The address of the dashboard, health and metrics. Off loopback, the first needs a token."""
+
+    http_port: int | None = None
+    """By default 8377, or any free port if that is taken."""
+
+    http_token: str | None = field(default=None, repr=False)
+    """The dashboard's password and the API's bearer token. Set it as ASPECTSTREAM_HTTP_TOKEN."""
+
+    def __post_init__(self) -> None:
+        if not 0 <= (self.http_port or 0) < 1 << 16:
+            raise SettingsError(f"--http-port must be from 0 to 65535, not {self.http_port}")
 
 
 def _require_at_least(least: int, settings: object, *names: str) -> None:

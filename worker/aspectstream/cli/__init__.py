@@ -2,7 +2,7 @@
 
 import sys
 
-from aspectstream.cli import analyze, domain, evaluate, streaming, tune
+from aspectstream.cli import analyze, domain, evaluate, history, streaming, tune
 from aspectstream.cli.app import app
 from aspectstream.cli.terminal import configure_logging, log
 from aspectstream.errors import AspectstreamError
@@ -10,6 +10,12 @@ from aspectstream.errors import AspectstreamError
 app.command(streaming.run)
 app.command(streaming.send)
 app.command(streaming.tail)
+app.command(streaming.dashboard)
+app.command(history.replay)
+app.command(history.compare)
+app.command(history.export)
+app.command(history.rebuild)
+app.command(history.letters)
 app.command(analyze.analyze)
 app.command(evaluate.evaluate)
 app.command(evaluate.sweep)

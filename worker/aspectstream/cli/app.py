@@ -4,25 +4,30 @@ import json
 import os
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import fields, replace
+from dataclasses import fields, is_dataclass, replace
 from difflib import get_close_matches
 from typing import Annotated, Any
 
 from cyclopts import App, ArgumentCollection, Parameter, config
 
+from aspectstream import settings
 from aspectstream.errors import SettingsError
 from aspectstream.reviews.fields import Fields
 from aspectstream.settings import (
     KafkaSettings,
+    LedgerSettings,
     MethodSettings,
     ModelSettings,
     TuneSettings,
+    WebSettings,
     WorkerSettings,
 )
 
 ModelOptions = Annotated[ModelSettings, Parameter(name="*", group="Model")]
 MethodOptions = Annotated[MethodSettings, Parameter(name="*", group="Method")]
 KafkaOptions = Annotated[KafkaSettings, Parameter(name="*", group="Kafka")]
+LedgerOptions = Annotated[LedgerSettings, Parameter(name="*", group="Ledger")]
+WebOptions = Annotated[WebSettings, Parameter(name="*", group="Dashboard")]
 WorkerOptions = Annotated[WorkerSettings, Parameter(name="*", group="Worker")]
 TuneOptions = Annotated[TuneSettings, Parameter(name="*", group="Training")]
 FieldOptions = Annotated[Fields, Parameter(group="Input fields")]
@@ -34,7 +39,7 @@ _FILE = config.Toml("aspectstream.toml", use_commands_as_keys=False, allow_unkno
 
 
 def _refuse_unknown_keys(_: App, __: Sequence[str], ___: ArgumentCollection) -> None:
-    groups = (ModelSettings, MethodSettings, KafkaSettings, WorkerSettings, TuneSettings)
+    groups = [group for group in vars(settings).values() if is_dataclass(group)]
     known = [field.name for group in groups for field in fields(group)]
     known += [f"fields.{field.name}" for field in fields(Fields)]
 
@@ -54,7 +59,7 @@ app = App(
 )
 
 
-def merged(settings: ModelSettings) -> ModelSettings:
+def merged(model: ModelSettings) -> ModelSettings:
     """vLLM's arguments from every source: cyclopts keeps only the first source that has any."""
 
     def read(value: Any) -> Any:
@@ -69,7 +74,7 @@ def merged(settings: ModelSettings) -> ModelSettings:
     }
     arguments = {
         name.replace("-", "_"): read(value)
-        for source in (_FILE.config.get("vllm", {}), variables, settings.vllm)
+        for source in (_FILE.config.get("vllm", {}), variables, model.vllm)
         for name, value in source.items()
     }
-    return replace(settings, vllm=arguments)
+    return replace(model, vllm=arguments)

@@ -1,14 +1,18 @@
 """Events, as a person reads them. Review text is never markup or a terminal's control code."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from typing import TYPE_CHECKING
 
 from rich import box
 from rich.table import Table
 from rich.text import Text
 
-from aspectstream.events import DeadLetter, Opinion, Result, Span, Verdict, Window
+from aspectstream.events import Alert, DeadLetter, Opinion, Result, Span, Verdict, Window
 from aspectstream.reviews.sentences import clean
+
+if TYPE_CHECKING:
+    from aspectstream.stream.comparison import Comparison
 
 COLOURS: dict[Verdict, str] = {
     "positive": "green",
@@ -18,7 +22,7 @@ COLOURS: dict[Verdict, str] = {
 }
 
 
-def describe(event: Result | Window | DeadLetter) -> Text:
+def describe(event: Result | Window | Alert | DeadLetter) -> Text:
     match event:
         case Result():
             return _describe_result(event)
@@ -29,11 +33,15 @@ def describe(event: Result | Window | DeadLetter) -> Text:
                 if (count := getattr(event, verdict))
             ]
             scope = f"{clean(event.product_id or 'whole shop')}, {clean(event.category)}"
-            heading = f"  {event.start:%Y-%m-%d %H:%M} {scope}:"
+            heading = f"  {event.start:%Y-%m-%d %H:%M}Z +{_length(event)} {scope}:"
             return Text.assemble(("total ", "blue"), heading, *totals or [("  none", "dim")])
+        case Alert():
+            quotes = (f"\n        “{clean(one.sentence)}”" for one in event.evidence)
+            style = "bold red" if event.status == "open" else "bold green"
+            return Text.assemble(("alert ", style), f"  {clean(event.headline)}", *quotes)
         case DeadLetter():
             where = f"{event.topic}:{event.partition}:{event.offset}"
-            return Text.assemble(("dead letter", "red"), f"  {where}: {clean(event.reason)}")
+            return Text.assemble(("dead letter", "red"), f"  {clean(where)}: {clean(event.reason)}")
 
 
 def opinions_table(results: Iterable[Result]) -> Table:
@@ -62,6 +70,28 @@ def totals_table(results: Iterable[Result]) -> Table:
     for category, counts in sorted(totals.items(), key=lambda item: -item[1].total()):
         table.add_row(Text(category), *(str(counts[verdict] or "") for verdict in COLOURS))
     return table
+
+
+def describe_comparison(found: "Comparison") -> Iterator[Text | Table]:
+    yield Text(
+        f"Verdicts differ in {found.changed_reviews} of {found.reviews} reviews. Not compared: "
+        f"{found.only_in_first} only in the first run, {found.only_in_second} only in the second, "
+        f"{found.edited_reviews} edited in between."
+    )
+    table = Table("Category", "Same", "Changed", "How", box=box.SIMPLE_HEAD)
+    for category, counts in found.categories.items():
+        how = ", ".join(f"{count} {change}" for change, count in counts.changes.most_common())
+        table.add_row(Text(category), str(counts.same), str(counts.changes.total()), how)
+    yield table
+    for category, counts in found.categories.items():
+        for one in counts.examples:
+            change = f"{category}, {one.before or 'none'} -> {one.after or 'none'}"
+            yield Text.assemble((change, "bold"), f"  {clean(one.review_id)}: {one.sentence or ''}")
+
+
+def _length(window: Window) -> str:
+    minutes = window.minutes or int((window.end - window.start).total_seconds()) // 60
+    return f"{minutes // 60}h" if minutes % 60 == 0 else f"{minutes}min"
 
 
 def _describe_result(result: Result) -> Text:

@@ -3,19 +3,32 @@
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from aspectstream.cli.app import (
     FieldOptions,
     KafkaOptions,
+    LedgerOptions,
     MethodOptions,
     ModelOptions,
+    WebOptions,
     WorkerOptions,
     merged,
 )
 from aspectstream.cli.terminal import log, progress_bar, run_until_signal
 from aspectstream.events import Window
 from aspectstream.reviews.fields import Fields
-from aspectstream.settings import KafkaSettings, MethodSettings, ModelSettings, WorkerSettings
+from aspectstream.settings import (
+    KafkaSettings,
+    LedgerSettings,
+    MethodSettings,
+    ModelSettings,
+    WebSettings,
+    WorkerSettings,
+)
+
+if TYPE_CHECKING:
+    from aspectstream.stream.worker import Setup
 
 
 def run(
@@ -23,19 +36,61 @@ def run(
     model_options: ModelOptions = ModelSettings(),
     method: MethodOptions = MethodSettings(),
     topics: KafkaOptions = KafkaSettings(),
+    ledger: LedgerOptions = LedgerSettings(),
     worker: WorkerOptions = WorkerSettings(),
+    web: WebOptions = WebSettings(),
     fields: FieldOptions = Fields(),
 ) -> None:
-    """Run the worker: reviews in; results, window totals and dead letters out."""
+    """Run the worker: reviews in; results, totals, alerts and a dashboard out."""
+    from aspectstream.stream.vitals import Vitals
+    from aspectstream.stream.worker import run_worker
+    from aspectstream.web.server import serve
+
+    setup = worker_setup(model_options, method, topics, ledger, worker, fields)
+    vitals = Vitals(worker.stuck_seconds)
+
+    async def work() -> None:
+        async with serve(web, ledger, topics.output_topic, vitals):
+            await run_worker(setup, vitals)
+
+    with suppress(KeyboardInterrupt):
+        run_until_signal(work())
+
+
+def worker_setup(
+    model: ModelSettings,
+    method: MethodSettings,
+    topics: KafkaSettings,
+    ledger: LedgerSettings,
+    worker: WorkerSettings,
+    fields: Fields,
+) -> "Setup":
+    """Names a fault in the model or the domain now, rather than after a wait for Kafka or Redis."""
     from aspectstream.api import open_choice
     from aspectstream.choice import choose
-    from aspectstream.stream.worker import run_worker
+    from aspectstream.stream.worker import Setup
 
-    # Name a fault in the domain now, rather than after a wait for Kafka or Redis.
-    choice = choose(model_options.model, method)
-    open_extractor = partial(open_choice, choice, merged(model_options))
+    open_extractor = partial(open_choice, choose(model.model, method), merged(model))
+    return Setup(open_extractor, topics, ledger, worker, fields)
+
+
+def dashboard(
+    *,
+    topics: KafkaOptions = KafkaSettings(),
+    ledger: LedgerOptions = LedgerSettings(),
+    web: WebOptions = WebSettings(),
+) -> None:
+    """Serve the dashboard alone, as for a replay's --output-topic. It needs only Redis."""
+    import asyncio
+
+    from aspectstream.web.server import serve
+
+    async def work() -> None:
+        async with serve(web, ledger, topics.output_topic, vitals=None):
+            await asyncio.Event().wait()
+
     with suppress(KeyboardInterrupt):
-        run_until_signal(run_worker(open_extractor, topics, worker, fields))
+        run_until_signal(work())
 
 
 def send(
@@ -62,7 +117,7 @@ def send(
 def tail(
     *, from_start: bool = False, products: bool = False, topics: KafkaOptions = KafkaSettings()
 ) -> None:
-    """Follow results, totals and dead letters, readably.
+    """Follow results, totals, alerts and dead letters, readably.
 
     Parameters
     ----------

@@ -4,7 +4,9 @@ import asyncio
 import logging
 import signal
 import sys
-from collections.abc import Coroutine, Iterable, Sequence
+from collections.abc import Callable, Coroutine, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from datetime import timedelta
 from math import inf
 from time import monotonic
 from typing import TYPE_CHECKING, Annotated, Any, TypeVar
@@ -21,6 +23,7 @@ Outcome = TypeVar("Outcome")
 
 JsonFlag = Annotated[bool, Parameter(name="--json", negative=())]
 
+REPORT_SECONDS = 30
 STOP_SIGNALS = (signal.SIGTERM, signal.SIGINT)
 
 
@@ -45,6 +48,30 @@ def progress_bar() -> "Progress":
         redirect_stdout=False,
         disable=not console.is_terminal,
     )
+
+
+@contextmanager
+def show_progress(activity: str) -> Iterator[Callable[..., None]]:
+    """For long work: a bar on a terminal, and elsewhere a line in the log now and then."""
+    first: tuple[float, int] | None = None
+    reported = monotonic()
+
+    def show(done: int, total: int, detail: str = "") -> None:
+        nonlocal first, reported
+        now = monotonic()
+        first = first or (now, done)
+        if first[1] == done:
+            # What an earlier run has done says nothing about the speed.
+            progress.reset(bar, completed=done, total=total)
+        progress.update(bar, completed=done, description=activity + detail)
+        if progress.disable and done > first[1] and now - reported > REPORT_SECONDS:
+            reported = now
+            left = timedelta(seconds=round((now - first[0]) / (done - first[1]) * (total - done)))
+            log.info("%s%s: %d of %d, about %s left", activity, detail, done, total, left)
+
+    with progress_bar() as progress:
+        bar = progress.add_task(activity, total=None)
+        yield show
 
 
 def print_json_lines(lines: Sequence[msgspec.Struct]) -> None:

@@ -1,9 +1,7 @@
 """The command that trains."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from pathlib import Path
-from time import monotonic
 from typing import TYPE_CHECKING, Annotated, Literal
 
 import msgspec
@@ -16,8 +14,8 @@ from aspectstream.cli.terminal import (
     log,
     print_json_lines,
     print_table,
-    progress_bar,
     run_until_signal,
+    show_progress,
 )
 from aspectstream.errors import FileError, ReviewError, SettingsError
 from aspectstream.events import Result
@@ -33,9 +31,6 @@ from aspectstream.settings import (
 if TYPE_CHECKING:
     from aspectstream.tuning.distillation import Votes
     from aspectstream.tuning.plan import Plan
-    from aspectstream.tuning.training import OnStep
-
-REPORT_SECONDS = 60
 
 
 def tune(
@@ -97,8 +92,8 @@ def tune(
         "Tuning %s on %d sentences for %s", settings.base, len(plan.examples), plan.method.task
     )
     hardware.prepare_environment(hardware.detect(), {})
-    with _show_steps() as on_step:
-        carry_out(plan, output, on_step)
+    with show_progress("Tuning") as show:
+        carry_out(plan, output, lambda done, steps, loss: show(done, steps, f", loss {loss:.1f}"))
     log.info("Tuned. Use it with: --model %s", output)
     _score(plan, output, as_json=as_json)
 
@@ -128,22 +123,6 @@ async def _read_topics(votes: "Votes", topics: KafkaSettings, fields: Fields) ->
         with suppress(ReviewError):
             if (version := read_version(record, fields)).review:
                 votes.add_review(version.review_id, version.review)
-
-
-@contextmanager
-def _show_steps() -> "Iterator[OnStep]":
-    reported = monotonic()
-
-    def show(done: int, steps: int, loss: float) -> None:
-        nonlocal reported
-        progress.update(bar, completed=done, total=steps, description=f"Tuning, loss {loss:.2f}")
-        if progress.disable and monotonic() - reported > REPORT_SECONDS:
-            reported = monotonic()
-            log.info("Step %d of %d, loss %.2f", done, steps, loss)
-
-    with progress_bar() as progress:
-        bar = progress.add_task("Tuning", total=None)
-        yield show
 
 
 def _score(plan: "Plan", output: Path, *, as_json: bool) -> None:

@@ -1,9 +1,10 @@
 """From a review to its result: sentences, views, vote, offsets. Every command uses this."""
 
 import asyncio
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from hashlib import blake2b
+from time import monotonic
 from typing import Protocol
 from uuid import uuid4
 
@@ -12,7 +13,7 @@ from async_lru import alru_cache
 from msgspec import Struct
 
 from aspectstream.concurrency import gather
-from aspectstream.engines.protocol import Engine
+from aspectstream.engines.protocol import Engine, Usage
 from aspectstream.events import Doubt, Opinion, Polarity, Provenance, Result, Span, Verdict
 from aspectstream.extraction.domain import Domain
 from aspectstream.extraction.prompter import Prompter
@@ -86,6 +87,12 @@ class Extractor:
         self.reviews_at_once = 16 * self.sentences_at_once
         self._slots = asyncio.Semaphore(self.sentences_at_once)
 
+        self.tally = Counter[str]()
+        self.usage = Usage()
+        self.deciding: dict[object, float] = {}
+        """When each sentence that is with the engine now was handed to it."""
+        self.decided_at = monotonic()
+
     async def warm_up(self) -> None:
         await self.prompter.pin(self.strategy.questions)
 
@@ -133,7 +140,15 @@ class Extractor:
             return wave
 
         async with self._slots:
-            return await self.strategy.decide(ask), answers
+            self.deciding[ask] = monotonic()
+            try:
+                decision = await self.strategy.decide(ask)
+            finally:
+                del self.deciding[ask]
+        self.decided_at = monotonic()
+        self.tally.update(decided=1, views=len(answers))
+        self.usage = sum((answer.usage for answer in answers.values()), self.usage)
+        return decision, answers
 
     async def _find_all(self, sentences: list[Sentence]) -> dict[str, Reading | None]:
         found: dict[str, Reading | None] = {}
@@ -142,6 +157,7 @@ class Extractor:
         async def work() -> None:
             for text in waiting:
                 found[text] = await self._find_once(text)
+                self.tally["sentences"] += 1
 
         # A long review takes at most half of the slots, so it holds back no other.
         await gather(work() for _ in range(min(len(sentences), self.sentences_at_once // 2)))

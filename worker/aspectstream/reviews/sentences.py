@@ -19,6 +19,7 @@ __all__ = [
     "Sentence",
     "clean",
     "split_review",
+    "visible_text",
 ]
 
 MAX_PASSAGE_LENGTH = 2000
@@ -71,6 +72,11 @@ def split_review(review: Review, *, whole: bool = False) -> list[Sentence]:
             sentences.append(Sentence(text, field, cleaning, start))
 
     return sentences
+
+
+def visible_text(text: str) -> str:
+    """A field, or a span of one, as a reader sees it."""
+    return clean(strip_markup(text).text)
 
 
 def _join(sentences: list[Bounds]) -> list[Bounds]:

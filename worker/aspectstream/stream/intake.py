@@ -3,49 +3,54 @@
 import asyncio
 import logging
 from collections.abc import Callable, Coroutine, Iterable
-from typing import Any
+from contextlib import suppress
+from time import monotonic
+from typing import Any, NamedTuple
 
 from aiokafka import ConsumerRebalanceListener, ConsumerRecord, TopicPartition
-from aiokafka.errors import KafkaError
+from aiokafka.errors import IllegalStateError, KafkaError, KafkaTimeoutError
 from faststream import AckPolicy
 from faststream.kafka import KafkaBroker, Topic
 
-from aspectstream.concurrency import cancel
+from aspectstream.concurrency import cancel, raise_if_cancelled
 from aspectstream.errors import AspectstreamError
-from aspectstream.settings import WorkerSettings
+from aspectstream.settings import KafkaSettings, WorkerSettings
 from aspectstream.stream.offsets import Offsets
 
 log = logging.getLogger(__name__)
 
 POLL_MILLISECONDS = 1000
 COMMIT_TIMEOUT_SECONDS = 3
+LAG_TIMEOUT_SECONDS = 10
 
 Process = Callable[[ConsumerRecord], Coroutine[Any, Any, None]]
+
+
+class Flight(NamedTuple):
+    partition: TopicPartition
+    offset: int
+    started_at: float
 
 
 class Intake(ConsumerRebalanceListener):  # type: ignore[misc]
     """Each record is a task of its own: no batch waits for another, nor for its slowest review."""
 
     def __init__(
-        self,
-        broker: KafkaBroker,
-        topic: str,
-        group: str,
-        process: Process,
-        settings: WorkerSettings,
+        self, broker: KafkaBroker, kafka: KafkaSettings, settings: WorkerSettings, process: Process
     ) -> None:
+        self.in_flight: dict[asyncio.Task[None], Flight] = {}
+        self.polled_at = self.progressed_at = monotonic()
         self._process = process
         self._limit = settings.max_in_flight
         self._batch_size = min(settings.batch_size, settings.max_in_flight)
-        self._in_flight: dict[asyncio.Task[None], tuple[TopicPartition, int]] = {}
         self._offsets = Offsets()
         self._committed: dict[TopicPartition, int] = {}
         self._failure: BaseException | None = None
         self._paused = False
 
         self._subscriber = broker.subscriber(
-            Topic(topic, declare=False),
-            group_id=group,
+            Topic(kafka.input_topic, declare=False),
+            group_id=kafka.consumer_group,
             ack_policy=AckPolicy.MANUAL,
             auto_offset_reset="earliest",
             isolation_level="read_committed",
@@ -76,7 +81,23 @@ class Intake(ConsumerRebalanceListener):  # type: ignore[misc]
                 ) from None
             for partition, records in batches.items():
                 self._launch(partition, records)
+            self.polled_at = monotonic()
+            await self._pass_gaps()
+            raise_if_cancelled()
         raise self._failure
+
+    async def lag(self) -> dict[int, int]:
+        """By partition of ours, the offsets that are not finished yet."""
+        try:
+            async with asyncio.timeout(LAG_TIMEOUT_SECONDS):
+                ends = await self._consumer.end_offsets(self._consumer.assignment())
+                finished = self._offsets.committable()
+                for partition in ends.keys() - finished.keys():
+                    with suppress(IllegalStateError):
+                        finished[partition] = await self._consumer.position(partition)
+        except TimeoutError:
+            raise KafkaTimeoutError("no answer") from None
+        return {at.partition: max(end - finished.get(at, end), 0) for at, end in ends.items()}
 
     async def commit(self) -> None:
         """A commit that fails costs only a second reading of finished records."""
@@ -94,12 +115,12 @@ class Intake(ConsumerRebalanceListener):  # type: ignore[misc]
     async def drain(self, seconds: float) -> None:
         """Once fetching has ended, give the records in flight some time."""
         try:
-            if self._in_flight:
-                await asyncio.wait(self._in_flight, timeout=seconds)
+            if self.in_flight:
+                await asyncio.wait(self.in_flight, timeout=seconds)
         finally:
-            if self._in_flight:
-                log.info("Unfinished reviews, which will be read again: %d", len(self._in_flight))
-            await cancel(self._in_flight)
+            if self.in_flight:
+                log.info("Unfinished reviews, which will be read again: %d", len(self.in_flight))
+            await cancel(self.in_flight)
 
     async def on_partitions_revoked(self, revoked: Iterable[TopicPartition]) -> None:
         # The whole group waits for this callback, so it must never wait for inference.
@@ -109,7 +130,7 @@ class Intake(ConsumerRebalanceListener):  # type: ignore[misc]
         ours = set(assigned)
         self._offsets.keep_only(ours)
         self._committed = {}
-        for task, (partition, _) in self._in_flight.items():
+        for task, (partition, *_) in self.in_flight.items():
             if partition not in ours:
                 task.cancel()
         # A rebalance clears every pause.
@@ -117,20 +138,29 @@ class Intake(ConsumerRebalanceListener):  # type: ignore[misc]
             self._consumer.pause(*ours)
         log.info("Reading partitions %s", sorted(partition.partition for partition in ours))
 
+    async def _pass_gaps(self) -> None:
+        """A partition may end in a transaction's marker, which is no record but has an offset."""
+        for partition in self._offsets.committable():
+            with suppress(IllegalStateError):
+                self._offsets.reach(partition, await self._consumer.position(partition))
+
     def _launch(self, partition: TopicPartition, records: Iterable[ConsumerRecord]) -> None:
+        if not self.in_flight:
+            self.progressed_at = monotonic()
         for record in records:
             self._offsets.start(partition, record.offset)
             task = asyncio.create_task(self._process(record))
-            self._in_flight[task] = (partition, record.offset)
+            self.in_flight[task] = Flight(partition, record.offset, monotonic())
             task.add_done_callback(self._land)
 
         # Pause rather than wait: a consumer that stops polling is thrown out of its group.
-        if len(self._in_flight) >= self._limit:
+        if len(self.in_flight) >= self._limit:
             self._paused = True
             self._consumer.pause(*self._consumer.assignment())
 
     def _land(self, task: asyncio.Task[None]) -> None:
-        partition, offset = self._in_flight.pop(task)
+        partition, offset, _ = self.in_flight.pop(task)
+        self.progressed_at = monotonic()
         if not task.cancelled():
             if error := task.exception():
                 self._failure = self._failure or error
@@ -138,6 +168,6 @@ class Intake(ConsumerRebalanceListener):  # type: ignore[misc]
                 self._offsets.finish(partition, offset)
 
         # Not at once, since each pause throws away what aiokafka has fetched ahead.
-        if self._paused and len(self._in_flight) <= self._limit // 2:
+        if self._paused and len(self.in_flight) <= self._limit // 2:
             self._paused = False
             self._consumer.resume(*self._consumer.assignment())

@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import AsyncIterator, Mapping
 from contextlib import asynccontextmanager, suppress
+from typing import Any
 
 from aiokafka import AIOKafkaConsumer, TopicPartition
 from aiokafka.admin import NewTopic
@@ -21,7 +22,8 @@ CLOSING_SECONDS = 5
 TopicConfig = Mapping[str, str]
 
 _LARGE = {"max.message.bytes": str(MAX_EVENT_BYTES)}
-_COMPACTED = _LARGE | {"cleanup.policy": "compact"}
+# Compaction is what erases a deleted review's words, and a quiet topic would put it off for ever.
+_COMPACTED = _LARGE | {"cleanup.policy": "compact", "max.compaction.lag.ms": str(24 * 3600_000)}
 _KEPT = _LARGE | {"retention.ms": "-1"}
 
 
@@ -33,6 +35,7 @@ def output_topics(settings: KafkaSettings) -> dict[str, TopicConfig]:
     return {
         settings.output_topic: _COMPACTED,
         settings.windows_topic: _COMPACTED,
+        settings.alerts_topic: {},
         settings.dead_letters_topic: _KEPT,
     }
 
@@ -72,13 +75,36 @@ async def connect(
         await _close(broker)
 
 
+def client_options(settings: KafkaSettings) -> dict[str, Any]:
+    """For the clients that we make ourselves, beside FastStream's."""
+    return {"bootstrap_servers": settings.kafka.split(","), "client_id": "aspectstream"}
+
+
+@asynccontextmanager
+async def reporting_errors(settings: KafkaSettings, client: Any) -> AsyncIterator[None]:
+    """Runs a consumer or a producer for a command, to which an outage is an error."""
+    try:
+        await client.start()
+        yield
+    except KafkaError as error:
+        raise AspectstreamError(f"Kafka at {settings.kafka}: {error}") from error
+    finally:
+        await client.stop()
+
+
 async def has_results(settings: KafkaSettings) -> bool:
     """Whether anything was ever published on the output topic."""
     topic = settings.output_topic
-    async with AIOKafkaConsumer(topic, bootstrap_servers=settings.kafka.split(",")) as consumer:
+    async with AIOKafkaConsumer(topic, **client_options(settings)) as consumer:
         numbers = consumer.partitions_for_topic(topic) or ()
         ends = await consumer.end_offsets([TopicPartition(topic, number) for number in numbers])
     return any(ends.values())
+
+
+async def has_members(broker: KafkaBroker, group: str) -> bool:
+    admin = broker.config.admin_client
+    [described] = await KAFKA.call(lambda: admin.describe_consumer_groups([group]))
+    return any(one["members"] for one in described.to_object()["groups"])
 
 
 async def _create_missing(

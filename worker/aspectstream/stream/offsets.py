@@ -21,9 +21,14 @@ class Offsets:
         if unfinished[offset] <= 0:
             del unfinished[offset]
 
+    def reach(self, partition: TopicPartition, position: int) -> None:
+        """Every record before this position has been started."""
+        self._next[partition] = position
+
     def keep_only(self, partitions: set[TopicPartition]) -> None:
         for partition in self._next.keys() - partitions:
-            del self._next[partition], self._unfinished[partition]
+            del self._next[partition]
+            self._unfinished.pop(partition, None)
 
     def committable(self) -> dict[TopicPartition, int]:
         return {

@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Awaitable, Callable
+from math import inf
 from time import monotonic
 from typing import TypeVar
 
@@ -23,9 +24,15 @@ class Service:
     """Something that can be down. Its outage is logged once a minute, however many wait."""
 
     def __init__(self, name: str, is_outage: Callable[[BaseException], bool]) -> None:
-        self._name = name
+        self.name = name
         self._is_outage = is_outage
         self._reported_at: float | None = None
+        self._waiting = 0
+        self.recovered_at = -inf
+
+    @property
+    def is_down(self) -> bool:
+        return self._waiting > 0
 
     async def call(self, attempt: Callable[[], Awaitable[Outcome]]) -> Outcome:
         """Repeat the attempt, with growing pauses, until it does not meet an outage."""
@@ -39,21 +46,26 @@ class Service:
         async def again() -> Outcome:
             return await attempt()
 
-        outcome: Outcome = await AsyncRetrying(
-            retry=retry_if_exception(self._is_outage),
-            wait=wait_random_exponential(0.2, max=LONGEST_PAUSE_SECONDS),
-            before_sleep=self._report,
-        )(again)
+        self._waiting += 1
+        try:
+            outcome: Outcome = await AsyncRetrying(
+                retry=retry_if_exception(self._is_outage),
+                wait=wait_random_exponential(0.2, max=LONGEST_PAUSE_SECONDS),
+                before_sleep=self._report,
+            )(again)
+        finally:
+            self._waiting -= 1
+        self.recovered_at = monotonic()
         if self._reported_at is not None:
             self._reported_at = None
-            log.info("%s is back", self._name)
+            log.info("%s is back", self.name)
         return outcome
 
     def _report(self, state: RetryCallState) -> None:
         if self._reported_at is None or monotonic() - self._reported_at > REMINDER_SECONDS:
             self._reported_at = monotonic()
             log.warning(
-                "Waiting for %s: %s", self._name, state.outcome and state.outcome.exception()
+                "Waiting for %s: %s", self.name, state.outcome and state.outcome.exception()
             )
 
 

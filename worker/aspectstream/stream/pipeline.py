@@ -5,7 +5,6 @@ import logging
 from collections import Counter
 from weakref import WeakValueDictionary
 
-import msgspec
 from aiokafka import ConsumerRecord
 
 from aspectstream.errors import ReviewError
@@ -16,44 +15,60 @@ from aspectstream.stream.ledger import Ledger
 from aspectstream.stream.outages import ENGINE
 from aspectstream.stream.publisher import Publisher
 from aspectstream.stream.records import dead_letter, read_version
-from aspectstream.stream.versions import Step, Version, advance, judge, revise
+from aspectstream.stream.tracing import continue_trace
+from aspectstream.stream.versions import Step, Version, advance, as_deleted, judge, revise
+from aspectstream.stream.vitals import Vitals
 
 log = logging.getLogger(__name__)
 
 
 class Pipeline:
     def __init__(
-        self, extractor: Extractor, ledger: Ledger, publisher: Publisher, fields: Fields
+        self,
+        extractor: Extractor,
+        ledger: Ledger,
+        publisher: Publisher,
+        fields: Fields,
+        vitals: Vitals,
+        deletions: Ledger | None = None,
     ) -> None:
+        """A replay respects the `deletions` of the live ledger, also those outside its range."""
         self._extractor = extractor
         self._ledger = ledger
         self._publisher = publisher
         self._fields = fields
+        self._deletions = deletions
+        self._latency = vitals.latency
+        self._tally = vitals.tally
+        self._reported = Counter[str]()
         self._in_order = WeakValueDictionary[str, asyncio.Lock]()
-        self._tally = Counter[str]()
 
     async def process(self, record: ConsumerRecord) -> None:
         """Each step is safe to repeat, so the worker may die between any two."""
-        try:
-            # 1. Decode.
-            version = read_version(record, self._fields)
-            async with self._in_order.setdefault(version.review_id, asyncio.Lock()):
-                # 2. Ask the ledger, extract if the review is new, and record the result.
-                unsent = await self._record(version)
-                # 3. Publish what the ledger holds, whichever worker recorded it.
-                await self._publisher.result(version.review_id, unsent)
-        except ReviewError as error:
-            await self._publisher.dead_letter(dead_letter(record, str(error)))
-            self._tally["dead letters"] += 1
+        with self._latency.time(), continue_trace(record):
+            try:
+                # 1. Decode.
+                version = read_version(record, self._fields)
+                async with self._in_order.setdefault(version.review_id, asyncio.Lock()):
+                    # 2. Ask the ledger, extract if the review is new, and record the result.
+                    unsent = await self._record(version)
+                    # 3. Publish what the ledger holds, whichever worker recorded it.
+                    await self._publisher.result(version.review_id, unsent)
+            except ReviewError as error:
+                await self._publisher.dead_letter(dead_letter(record, str(error)))
+                self._tally["dead letters"] += 1
 
     async def report(self) -> None:
         """Log what has happened since the last report, if anything has."""
-        if self._tally:
-            log.info(", ".join(f"{what}: {count}" for what, count in self._tally.items()))
-            self._tally.clear()
+        if news := self._tally - self._reported:
+            log.info(", ".join(f"{what}: {count}" for what, count in news.items()))
+            self._reported += news
 
     async def _record(self, version: Version) -> str | None:
         """Returns the review's result, unless Kafka is known to have it already."""
+        if self._deletions:
+            version = as_deleted(version, (await self._deletions.read(version.review_id)).entry)
+
         found = None
         # The first writer wins. A loser reads the ledger again, but does not extract again.
         while True:
@@ -66,16 +81,18 @@ class Pipeline:
                 return standing.unsent or standing.revised
 
             if step is Step.ADVANCE and standing.entry:
-                if await self._ledger.record(standing, advance(standing.entry, version)):
+                if await self._ledger.advance(standing, advance(standing.entry, version)):
                     self._tally["duplicates"] += 1
                     return standing.unsent
                 continue
 
             found = found or await self._extract(version)
             entry, result = revise(standing.entry, version, found)
-            encoded = msgspec.json.encode(result).decode()
-            if await self._ledger.record(standing, entry, encoded):
+            if encoded := await self._ledger.record(standing, entry, result):
                 self._tally["results"] += 1
+                self._tally["in another language (see --languages)"] += bool(
+                    result.unsupported_language
+                )
                 return encoded
 
     async def _extract(self, version: Version) -> Result:

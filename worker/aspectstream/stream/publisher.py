@@ -12,13 +12,14 @@ from msgspec.structs import replace
 
 from aspectstream.concurrency import cancel, gather
 from aspectstream.errors import SettingsError
-from aspectstream.events import DeadLetter
+from aspectstream.events import Alert, DeadLetter
 from aspectstream.settings import KafkaSettings
 from aspectstream.stream.kafka import MAX_EVENT_BYTES
 from aspectstream.stream.ledger import Ledger
 from aspectstream.stream.outages import KAFKA
 from aspectstream.stream.records import position
-from aspectstream.stream.windows import to_window
+from aspectstream.stream.tracing import trace_headers
+from aspectstream.stream.windows import to_event
 
 WINDOWS_AT_ONCE = 1000
 
@@ -44,6 +45,10 @@ class Publisher:
             reason = f"{letter.reason}; too large to copy, so read it at its position"
             pointer = replace(letter, reason=reason, key=None, value=None, headers=())
             await self._send(topic, position(letter), msgspec.json.encode(pointer))
+
+    async def alert(self, alert: Alert) -> bool:
+        await self._send(self._topics.alerts_topic, alert.alert_id, msgspec.json.encode(alert))
+        return True
 
     async def changed_windows(self) -> None:
         """Publish every window that any worker has changed."""
@@ -80,16 +85,16 @@ class Publisher:
             result = await self._ledger.confirm_result(review_id, result)
 
     async def _send_windows(self, changed: list[tuple[str, str]]) -> None:
-        await gather(
-            self._send(self._topics.windows_topic, key, msgspec.json.encode(to_window(key, totals)))
-            for key, totals in changed
-        )
+        events = (to_event(place, totals) for place, totals in changed)
+        topic = self._topics.windows_topic
+        await gather(self._send(topic, key, msgspec.json.encode(window)) for key, window in events)
         await self._ledger.confirm_windows(changed)
 
     async def _send(self, topic: str, key: str, value: bytes) -> None:
+        headers = _HEADERS | trace_headers()
         # A fixed correlation id, where FastStream would draw one: a repeat must be identical.
         await KAFKA.call(
             lambda: self._broker.publish(
-                value, topic, key=key.encode(), headers=_HEADERS, correlation_id=key
+                value, topic, key=key.encode(), headers=headers, correlation_id=key
             )
         )

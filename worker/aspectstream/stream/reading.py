@@ -1,16 +1,17 @@
 """Reads a range of a topic and then ends, in no consumer group, so that no worker is disturbed."""
 
 import logging
-from collections.abc import AsyncGenerator, AsyncIterator, Mapping
+from collections.abc import AsyncGenerator, AsyncIterator, Callable, Hashable, Mapping
 from contextlib import aclosing, asynccontextmanager
 from typing import TypeVar
 
 import msgspec
 from aiokafka import AIOKafkaConsumer, ConsumerRecord, TopicPartition
-from aiokafka.errors import KafkaError
 
-from aspectstream.errors import AspectstreamError, SettingsError
+from aspectstream.errors import SettingsError
+from aspectstream.events import Result
 from aspectstream.settings import KafkaSettings
+from aspectstream.stream.kafka import client_options, reporting_errors
 from aspectstream.stream.records import position
 
 log = logging.getLogger(__name__)
@@ -22,17 +23,10 @@ Ranges = Mapping[TopicPartition, range]
 @asynccontextmanager
 async def open_reader(settings: KafkaSettings) -> AsyncIterator[AIOKafkaConsumer]:
     consumer = AIOKafkaConsumer(
-        bootstrap_servers=settings.kafka.split(","),
-        auto_offset_reset="earliest",
-        isolation_level="read_committed",
+        **client_options(settings), auto_offset_reset="earliest", isolation_level="read_committed"
     )
-    try:
-        await consumer.start()
+    async with reporting_errors(settings, consumer):
         yield consumer
-    except KafkaError as error:
-        raise AspectstreamError(f"Kafka at {settings.kafka}: {error}") from error
-    finally:
-        await consumer.stop()
 
 
 async def whole_topic(reader: AIOKafkaConsumer, topic: str) -> Ranges:
@@ -58,7 +52,10 @@ async def read_records(settings: KafkaSettings, topic: str) -> AsyncGenerator[Co
                     if record.offset < ranges[partition].stop:
                         yield record
             # By position: the last offset may be a transaction's marker, or compacted away.
-            ranges = {at: held for at, held in ranges.items() if await reader.position(at) in held}
+            for partition in [*ranges]:
+                if await reader.position(partition) >= ranges[partition].stop:
+                    reader.pause(partition)
+                    del ranges[partition]
 
 
 async def read_events(
@@ -68,6 +65,29 @@ async def read_events(
         async for record in records:
             if event := decode_event(record, kind):
                 yield event
+
+
+async def latest_events(
+    settings: KafkaSettings,
+    topic: str,
+    kind: type[Event],
+    rank: Callable[[Event], tuple[Hashable, int]],
+) -> AsyncGenerator[Event, None]:
+    """For each key, the event that ranks highest. It reads twice, and so holds only the keys."""
+    highest: dict[Hashable, int] = {}
+    async for key, height in (rank(event) async for event in read_events(settings, topic, kind)):
+        highest[key] = max(height, highest.get(key, height))
+
+    async with aclosing(read_events(settings, topic, kind)) as events:
+        async for event in events:
+            key, height = rank(event)
+            if key in highest and height >= highest[key]:
+                del highest[key]
+                yield event
+
+
+def latest_results(settings: KafkaSettings, topic: str) -> AsyncGenerator[Result, None]:
+    return latest_events(settings, topic, Result, lambda one: (one.review_id, one.revision))
 
 
 def decode_event(record: ConsumerRecord, kind: type[Event]) -> Event | None:

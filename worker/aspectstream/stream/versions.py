@@ -7,6 +7,7 @@ from typing import NamedTuple
 from msgspec import Struct
 from msgspec.structs import replace
 
+from aspectstream.errors import AspectstreamError
 from aspectstream.events import Result, Source, Verdict
 from aspectstream.reviews.review import Review
 
@@ -111,16 +112,6 @@ def revise(entry: Entry | None, version: Version, found: Result) -> tuple[Entry,
         changed_at=from_milliseconds(order.changed_at),
         content_hash=version.content_hash,
     )
-    revised = Entry(
-        revision=revision,
-        order=order,
-        content_hash=version.content_hash,
-        keyed=keyed,
-        deleted=deleted,
-        product_id=found.product_id,
-        created_at=None if created_at is None else to_milliseconds(created_at),
-        verdicts=found.categories,
-    )
     result = replace(
         found,
         review_id=version.review_id,
@@ -129,7 +120,31 @@ def revise(entry: Entry | None, version: Version, found: Result) -> tuple[Entry,
         created_at=created_at,
         source=source,
     )
-    return revised, result
+    return entry_of(result), result
+
+
+def entry_of(result: Result) -> Entry:
+    """A published result holds all of its entry, so that the ledger can be rebuilt."""
+    if (source := result.source) is None:
+        raise AspectstreamError(f"the result of {result.review_id!r} is not a worker's")
+    times = map(to_milliseconds, (source.changed_at, source.timestamp))
+    return Entry(
+        revision=result.revision,
+        order=Order._make((*times, source.topic, source.partition, source.offset)),
+        content_hash=source.content_hash,
+        keyed=source.keyed,
+        deleted=result.deleted,
+        product_id=result.product_id,
+        created_at=to_milliseconds(result.created_at) if result.created_at else None,
+        verdicts=result.categories,
+    )
+
+
+def as_deleted(version: Version, elsewhere: Entry | None) -> Version:
+    """A tombstone in the version's place, if another ledger knows that it has been deleted."""
+    if elsewhere and elsewhere.deleted and judge(elsewhere, version) is Step.SKIP:
+        return replace(version, review=None, content_hash="", order=elsewhere.order, keyed=True)
+    return version
 
 
 def _order_after(entry: Entry, version: Version) -> Order:

@@ -1,51 +1,110 @@
-"""How a review's verdicts add up to window totals."""
+"""How a review's verdicts add up to window totals, and how those are read back."""
 
-from collections import Counter
-from typing import get_args
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple, get_args
 
 import msgspec
 
 from aspectstream.events import Verdict, Window
+from aspectstream.stream.calendar import window_at
+from aspectstream.stream.layout import Layout
+from aspectstream.stream.store import Store
 from aspectstream.stream.versions import Entry, from_milliseconds
 
 VERDICTS: tuple[Verdict, ...] = get_args(Verdict)
 
-# Both are stored formats: [product, category, start, end] in seconds, and the four totals in
-# the order of VERDICTS, followed by the version.
-_decode_key = msgspec.json.Decoder(tuple[str | None, str, int, int]).decode
-_decode_totals = msgspec.json.Decoder(tuple[int, int, int, int, int]).decode
+Counts = Sequence[int]
+"""In the order of VERDICTS."""
+
+_CELL = 1 + len(VERDICTS) + 1
 
 
-def changes(old: Entry | None, new: Entry, seconds: int) -> dict[str, list[int]]:
-    """By window key, what to add to each total when `new` replaces `old`."""
-    counts = _counts(new, seconds)
-    counts.subtract(_counts(old, seconds))
-    keys = dict.fromkeys(key for (key, _), change in counts.items() if change)
-    return {key: [counts[key, verdict] for verdict in VERDICTS] for key in keys}
+class Place(NamedTuple):
+    """Which window. As JSON this is a stored format, and so are the rows that prelude.lua keeps."""
+
+    product_id: str | None
+    category: str
+    start: int
+    end: int
+    minutes: int
+
+    def encode(self) -> str:
+        return msgspec.json.encode(self).decode()
 
 
-def to_window(key: str, totals: str) -> Window:
-    product_id, category, start, end = _decode_key(key)
-    positive, neutral, negative, mixed, version = _decode_totals(totals)
-    return Window(
-        product_id=product_id,
-        category=category,
-        start=from_milliseconds(start * 1000),
-        end=from_milliseconds(end * 1000),
+_decode_place = msgspec.json.Decoder(Place).decode
+_decode_numbers = msgspec.json.Decoder(list[int]).decode
+
+
+def changes(old: Entry | None, new: Entry, layout: Layout) -> dict[str, list[int]]:
+    """By window, what to add to each total when `new` replaces `old`."""
+    amounts: dict[str, list[int]] = {}
+    for entry, amount in ((old, -1), (new, 1)):
+        for place, verdict in _places(entry, layout):
+            amounts.setdefault(place.encode(), [0, 0, 0, 0])[VERDICTS.index(verdict)] += amount
+    return {place: counts for place, counts in amounts.items() if any(counts)}
+
+
+def to_event(encoded_place: str, totals: str) -> tuple[str, Window]:
+    """The window's key on its topic, and the event."""
+    place = _decode_place(encoded_place)
+    positive, neutral, negative, mixed, version = _decode_numbers(totals)
+    window = Window(
+        product_id=place.product_id,
+        category=place.category,
+        start=from_milliseconds(place.start * 1000),
+        end=from_milliseconds(place.end * 1000),
+        minutes=place.minutes,
         positive=positive,
         neutral=neutral,
         negative=negative,
         mixed=mixed,
         version=version,
     )
+    return msgspec.json.encode(place[:4]).decode(), window
 
 
-def _counts(entry: Entry | None, seconds: int) -> Counter[tuple[str, Verdict]]:
+async def read_categories(store: Store) -> dict[int, str]:
+    numbers = await store.redis.hgetall(store.key("categories"))
+    return {int(number): name for name, number in numbers.items()}
+
+
+async def read_starts(store: Store, minutes: int) -> list[int]:
+    """The start of each of the shop's windows that has ever had a count."""
+    return sorted(map(int, await store.redis.hkeys(_totals_key(store, minutes, None))))
+
+
+async def read_totals(
+    store: Store, minutes: int, products: Iterable[str | None], starts: Sequence[int]
+) -> list[dict[str, dict[int, Counts]]]:
+    """For each product, by category and by start, the totals of the windows that have any."""
+    async with store.redis.pipeline(transaction=False) as pipeline:
+        for product in products:
+            pipeline.hmget(_totals_key(store, minutes, product), starts)
+        replies = await pipeline.execute()
+    names = await read_categories(store)
+
+    def by_category(rows: Iterable[str | None]) -> dict[str, dict[int, Counts]]:
+        totals: dict[str, dict[int, Counts]] = {}
+        for start, row in zip(starts, rows, strict=True):
+            numbers = _decode_numbers(row) if row else []
+            for at in range(0, len(numbers), _CELL):
+                if any(counts := numbers[at + 1 : at + _CELL - 1]):
+                    totals.setdefault(names[numbers[at]], {})[start] = counts
+        return totals
+
+    return [by_category(rows) for rows in replies]
+
+
+def _totals_key(store: Store, minutes: int, product: str | None) -> str:
+    return store.key(f"totals:{minutes}" if product is None else f"totals:{minutes}:{product}")
+
+
+def _places(entry: Entry | None, layout: Layout) -> Iterable[tuple[Place, Verdict]]:
     if entry is None or entry.created_at is None:
-        return Counter()
-    start = entry.created_at // 1000 // seconds * seconds
-    return Counter(
-        (msgspec.json.encode((product_id, category, start, start + seconds)).decode(), verdict)
-        for product_id in dict.fromkeys((entry.product_id, None))
-        for category, verdict in entry.verdicts.items()
-    )
+        return
+    for minutes in layout.window_minutes:
+        start, end = window_at(entry.created_at // 1000, minutes, layout.time_zone)
+        for product_id in dict.fromkeys((entry.product_id, None)):
+            for category, verdict in entry.verdicts.items():
+                yield Place(product_id, category, start, end, minutes), verdict

@@ -4,16 +4,17 @@ import asyncio
 import logging
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import AbstractAsyncContextManager, AsyncExitStack, asynccontextmanager, suppress
-from urllib.parse import urlsplit
+from dataclasses import dataclass
+from functools import partial
 
-from redis.asyncio import Redis
-from redis.exceptions import RedisError
+from faststream.kafka import KafkaBroker
 
-from aspectstream.concurrency import gather
-from aspectstream.errors import AspectstreamError, SettingsError
+from aspectstream.concurrency import race, raise_if_cancelled
 from aspectstream.extraction.extractor import Extractor, SentenceCache
 from aspectstream.reviews.fields import Fields
-from aspectstream.settings import KafkaSettings, WorkerSettings
+from aspectstream.settings import KafkaSettings, LedgerSettings, WorkerSettings
+from aspectstream.stream.alerts import delivery
+from aspectstream.stream.alerts.watcher import watch_mentions
 from aspectstream.stream.cache import RedisSentenceCache
 from aspectstream.stream.intake import Intake
 from aspectstream.stream.kafka import (
@@ -24,87 +25,120 @@ from aspectstream.stream.kafka import (
     output_topics,
 )
 from aspectstream.stream.ledger import Ledger
-from aspectstream.stream.outages import ENGINE, KAFKA
+from aspectstream.stream.migration import open_ledger
+from aspectstream.stream.outages import ENGINE, KAFKA, REDIS
 from aspectstream.stream.pipeline import Pipeline
 from aspectstream.stream.publisher import Publisher
+from aspectstream.stream.store import Store, connect_redis
+from aspectstream.stream.vitals import Vitals
 
 log = logging.getLogger(__name__)
 
 COMMIT_SECONDS = 1
 WINDOW_SECONDS = 0.5
+ALERT_SECONDS = 1
 REVIVE_SECONDS = 1
+LAG_SECONDS = 5
 REPORT_SECONDS = 60
 
 OpenExtractor = Callable[[SentenceCache | None], AbstractAsyncContextManager[Extractor]]
 
 
-async def run_worker(
-    open_extractor: OpenExtractor, kafka: KafkaSettings, settings: WorkerSettings, fields: Fields
-) -> None:
+@dataclass(frozen=True)
+class Setup:
+    open_extractor: OpenExtractor
+    kafka: KafkaSettings
+    ledger: LedgerSettings
+    worker: WorkerSettings
+    fields: Fields
+
+
+async def run_worker(setup: Setup, vitals: Vitals) -> None:
     """Run until cancelled; then finish the reviews in flight, and commit."""
-    async with AsyncExitStack() as stack:
-        # The quick checks come first: a wrong address should not cost a model's start-up.
-        redis = await stack.enter_async_context(_connect_redis(settings.redis))
-        topics = input_topics(kafka) | output_topics(kafka)
-        broker = await stack.enter_async_context(connect(kafka, topics, wait=True))
-        ledger = Ledger(redis, kafka.output_topic, settings)
-        stack.push_async_callback(ledger.close)
-        await ledger.open(must_exist=await KAFKA.call(lambda: has_results(kafka)))
-
-        cache = RedisSentenceCache(redis, settings.cache_size) if settings.cache_size else None
-        extractor = await stack.enter_async_context(open_extractor(cache))
-
-        publisher = Publisher(broker, ledger, kafka)
-        pipeline = Pipeline(extractor, ledger, publisher, fields)
-        group = settings.group or f"aspectstream.{kafka.output_topic}"
-        intake = Intake(broker, kafka.input_topic, group, pipeline.process, settings)
-        try:
-            await KAFKA.call(broker.start)
-            log.info("Ready: %s -> %s", kafka.input_topic, kafka.output_topic)
-            await gather(
-                [
-                    intake.fetch(),
-                    _every(COMMIT_SECONDS, intake.commit),
-                    _every(WINDOW_SECONDS, publisher.changed_windows),
-                    _every(REVIVE_SECONDS, lambda: ENGINE.call(extractor.prompter.engine.revive)),
-                    _every(REPORT_SECONDS, pipeline.report),
-                ]
-            )
-        finally:
-            await _stop(intake, publisher, settings.drain_seconds)
-            await pipeline.report()
-
-
-async def _stop(intake: Intake, publisher: Publisher, seconds: float) -> None:
-    log.info("Stopping")
-    # 1. Finish what can be finished in time. A second signal cuts that short.
-    with suppress(asyncio.CancelledError):
-        await intake.drain(seconds)
-    # 2. Commit up to the first record that did not finish.
-    await intake.commit()
-    # 3. Publish the totals.
-    await publisher.finish(CLOSING_SECONDS)
+    async with open_worker(setup, vitals) as worker:
+        pipeline = Pipeline(worker.extractor, worker.ledger, worker.publisher, setup.fields, vitals)
+        await worker.run(
+            Intake(worker.broker, setup.kafka, setup.worker, pipeline.process), pipeline
+        )
 
 
 @asynccontextmanager
-async def _connect_redis(url: str) -> AsyncIterator[Redis]:
-    try:
-        # Part of such a password would pass for the host, which errors name.
-        if "@" in "".join(urlsplit(url)[2:]):
-            raise ValueError
-        redis = Redis.from_url(url, decode_responses=True, socket_timeout=10)
-    except ValueError:
-        raise SettingsError(
-            "--redis must be a URL such as redis://127.0.0.1:6379/0, with its password URL-encoded"
-        ) from None
-    try:
-        async with redis:
-            yield redis
-    except RedisError as error:
-        raise AspectstreamError(f"Redis: {error}") from error
+async def open_worker(setup: Setup, vitals: Vitals) -> AsyncIterator["Worker"]:
+    kafka, cache_size = setup.kafka, setup.worker.cache_size
+    async with AsyncExitStack() as stack:
+        # The quick checks come first: a wrong address should not cost a model's start-up.
+        redis = await stack.enter_async_context(connect_redis(setup.ledger.redis))
+        topics = input_topics(kafka) | output_topics(kafka)
+        broker = await stack.enter_async_context(connect(kafka, topics, wait=True))
+        ledger = Ledger(Store(redis, kafka.output_topic), setup.ledger, setup.worker)
+        stack.push_async_callback(ledger.close)
+        await open_ledger(ledger, must_exist=await KAFKA.call(lambda: has_results(kafka)))
+
+        cache = RedisSentenceCache(redis, cache_size) if cache_size else None
+        extractor = await stack.enter_async_context(setup.open_extractor(cache))
+        yield Worker(setup, vitals, broker, ledger, extractor, Publisher(broker, ledger, kafka))
+
+
+@dataclass(frozen=True)
+class Worker:
+    setup: Setup
+    vitals: Vitals
+    broker: KafkaBroker
+    ledger: Ledger
+    extractor: Extractor
+    publisher: Publisher
+
+    async def run(self, intake: Intake, pipeline: Pipeline) -> None:
+        """Until cancelled, or until the intake ends."""
+        kafka, engine = self.setup.kafka, self.extractor.prompter.engine
+        try:
+            await KAFKA.call(self.broker.start)
+            self.vitals.running = (intake, self.extractor)
+            log.info("Ready: %s -> %s", kafka.input_topic, kafka.output_topic)
+            await race(
+                intake.fetch(),
+                _every(COMMIT_SECONDS, intake.commit),
+                _every(WINDOW_SECONDS, self.publisher.changed_windows),
+                _every(ALERT_SECONDS, partial(REDIS.call, self._raise_alerts)),
+                _every(ALERT_SECONDS, partial(REDIS.call, self._post_alerts)),
+                _every(REVIVE_SECONDS, partial(ENGINE.call, engine.revive)),
+                _every(LAG_SECONDS, partial(self._measure_lag, intake)),
+                _every(REPORT_SECONDS, pipeline.report),
+            )
+        finally:
+            self.vitals.running = None
+            await self._stop(intake)
+            await pipeline.report()
+
+    async def _raise_alerts(self) -> None:
+        store = self.ledger.store
+        outboxes = [delivery.FOR_KAFKA] + [delivery.FOR_WEBHOOK] * bool(self.setup.worker.webhook)
+        await watch_mentions(store, outboxes)
+        await delivery.deliver(store, delivery.FOR_KAFKA, self.publisher.alert)
+
+    async def _post_alerts(self) -> None:
+        if url := self.setup.worker.webhook:
+            await delivery.deliver(
+                self.ledger.store, delivery.FOR_WEBHOOK, partial(delivery.post, url)
+            )
+
+    async def _measure_lag(self, intake: Intake) -> None:
+        """This is also how an idle worker notices that Kafka is down."""
+        self.vitals.lag = await KAFKA.call(intake.lag)
+
+    async def _stop(self, intake: Intake) -> None:
+        log.info("Stopping")
+        # 1. Finish what can be finished in time. A second signal cuts that short.
+        with suppress(asyncio.CancelledError):
+            await intake.drain(self.setup.worker.drain_seconds)
+        # 2. Commit up to the first record that did not finish.
+        await intake.commit()
+        # 3. Publish the totals.
+        await self.publisher.finish(CLOSING_SECONDS)
 
 
 async def _every(seconds: float, job: Callable[[], Awaitable[None]]) -> None:
     while True:
         await asyncio.sleep(seconds)
         await job()
+        raise_if_cancelled()

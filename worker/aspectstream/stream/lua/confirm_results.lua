@@ -1,9 +1,9 @@
 -- Kafka has acknowledged these results. For each, returns the review's newer result if it has
 -- one: ours may have landed after it, where compaction would keep ours.
-local _, unsent, revised = unpack(KEYS)
+local unsent, revised = key('unsent'), key('revised')
 
 local newer = {}
-for at, published in ipairs(cmsgpack.unpack(ARGV[1])) do
+for at, published in ipairs(argument) do
   local id, result = unpack(published)
   local latest = redis.call('HGET', revised, id)
   if latest and latest ~= result then

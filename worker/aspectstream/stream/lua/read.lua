@@ -1,8 +1,8 @@
 -- Each review's entry, its result that Kafka has yet to acknowledge, and its latest revision.
-local reviews, unsent, revised = unpack(KEYS)
+local reviews, unsent, revised = key('reviews'), key('unsent'), key('revised')
 
 local found = {}
-for at, id in ipairs(cmsgpack.unpack(ARGV[1])) do
+for at, id in ipairs(argument) do
   found[at] = {
     redis.call('HGET', reviews, id),
     redis.call('HGET', unsent, id),

@@ -1,56 +1,80 @@
--- Replaces each review's entry, if it is still the one that the worker read, and moves the
--- window totals with it. Returns 1 for each change that was made, and 0 for each that lost;
--- or nil if Redis has lost the ledger.
-local reviews, unsent, revised, windows, changed, format = unpack(KEYS)
-
-if redis.call('EXISTS', format) == 0 then
+-- Replaces each review's entry, if it is still the one that the worker read, and moves all that
+-- follows from it. Returns 1 for each change that was made, and 0 for each that lost; or nil if
+-- Redis has lost the ledger, or it is being restored by another.
+local format = redis.call('GET', key('format'))
+if not format or not (argument.restoring or cjson.decode(format).state == 'open') then
   return false
 end
 
 -- A script does not roll back, so every check that can fail comes before the first write.
-for at, kind in ipairs({ 'hash', 'hash', 'hash', 'hash', 'set' }) do
-  local found = redis.call('TYPE', KEYS[at]).ok
+local kinds = { reviews = 'hash', unsent = 'hash', revised = 'hash', changed = 'set' }
+for name, kind in pairs(kinds) do
+  local found = redis.call('TYPE', key(name)).ok
   if found ~= kind and found ~= 'none' then
-    return redis.error_reply(KEYS[at] .. ' is a ' .. found .. ', not a ' .. kind)
+    return redis.error_reply(key(name) .. ' is a ' .. found .. ', not a ' .. kind)
   end
 end
 
-local outcomes, writes, entries, totals = {}, {}, {}, {}
-
-local function add(window, amounts)
-  totals[window] = totals[window]
-    or cjson.decode(redis.call('HGET', windows, window) or '[0,0,0,0,0]')
-  local counts = totals[window]
-  for verdict, amount in ipairs(amounts) do
-    counts[verdict] = counts[verdict] + amount
-  end
-  counts[5] = counts[5] + 1
-end
-
-for at, change in ipairs(cmsgpack.unpack(ARGV[1])) do
-  local id, expected, entry, result, amounts = unpack(change)
-  outcomes[at] = 0
-  if (entries[id] or redis.call('HGET', reviews, id) or '') == expected then
-    outcomes[at] = 1
-    entries[id] = entry
-    table.insert(writes, { reviews, id, entry })
-    if result ~= '' then
-      table.insert(writes, { unsent, id, result })
-      if expected ~= '' then
-        table.insert(writes, { revised, id, result })
+-- 1. Decide, and add up.
+local outcomes, won, entries, changed = {}, {}, {}, {}
+for at, change in ipairs(argument.changes) do
+  local current = entries[change.id] or redis.call('HGET', key('reviews'), change.id) or ''
+  outcomes[at] = current == change.expected and 1 or 0
+  if outcomes[at] == 1 then
+    entries[change.id] = change.entry
+    table.insert(won, change)
+    for window, amounts in pairs(change.amounts) do
+      local numbers, cell = find_cell(window)
+      for verdict, amount in ipairs(amounts) do
+        numbers[cell + verdict] = numbers[cell + verdict] + amount
       end
-    end
-    for window, window_amounts in pairs(amounts) do
-      add(window, window_amounts)
+      numbers[cell + VERSION] = numbers[cell + VERSION] + 1
+      changed[window] = true
     end
   end
 end
 
-for _, write in ipairs(writes) do
-  redis.call('HSET', unpack(write))
+-- 2. Write the entries and the totals.
+for _, change in ipairs(won) do
+  redis.call('HSET', key('reviews'), change.id, change.entry)
+  for _, name in ipairs({ 'unsent', 'revised' }) do
+    if change[name] then
+      redis.call('HSET', key(name), change.id, change[name])
+    end
+  end
 end
-for window, counts in pairs(totals) do
-  redis.call('HSET', windows, window, cjson.encode(counts))
-  redis.call('SADD', changed, window)
+save_rows()
+for window in pairs(changed) do
+  redis.call('SADD', key('changed'), window)
+end
+
+-- 3. Keep the latest reviews' sentences, and queue the mentions for the alerts.
+local function forget_quotes(id)
+  local quoted = redis.call('HGET', key('quotes'), id)
+  for _, index in ipairs(quoted and cjson.decode(quoted)[1] or {}) do
+    redis.call('ZREM', key(index), id)
+  end
+  redis.call('HDEL', key('quotes'), id)
+end
+
+for _, change in ipairs(won) do
+  if change.quoted and change.expected ~= '' then
+    forget_quotes(change.id)
+  end
+  if change.quoted and change.quoted ~= '' then
+    local indexes, created_at = unpack(cjson.decode(change.quoted))
+    redis.call('HSET', key('quotes'), change.id, change.quoted)
+    for _, index in ipairs(indexes) do
+      redis.call('ZADD', key(index), created_at, change.id)
+    end
+  end
+  if change.mention then
+    redis.call('RPUSH', key('mentions'), change.mention)
+  end
+end
+
+local excess = math.min(redis.call('ZCARD', key('quoted')) - argument.most_quoted, 1000 + #won)
+for _, id in ipairs(excess > 0 and redis.call('ZRANGE', key('quoted'), 0, excess - 1) or {}) do
+  forget_quotes(id)
 end
 return outcomes

@@ -1,0 +1,1 @@
+"""Notices when a category's negative share rises, and says so once."""

@@ -1,0 +1,51 @@
+-- Stands before every other script. KEYS[1] is the prefix of one pipeline's keys.
+local argument = cmsgpack.unpack(ARGV[1])
+
+local function key(name)
+  return KEYS[1] .. name
+end
+
+-- A row holds all categories of one window, six numbers each: the category's own number, the
+-- four totals and the version. Rows this short keep their hash in Redis's compact encoding.
+local CELL, VERSION = 6, 5
+local rows, category_numbers = {}, {}
+
+local function category_number(name)
+  if not category_numbers[name] then
+    redis.call('HSETNX', key('categories'), name, redis.call('HLEN', key('categories')))
+    category_numbers[name] = tonumber(redis.call('HGET', key('categories'), name))
+  end
+  return category_numbers[name]
+end
+
+-- The numbers of a window's row, and where its category's cell starts in them.
+local function find_cell(window)
+  local product, category, start, _, minutes = unpack(cjson.decode(window))
+  local hash = key('totals:' .. minutes .. (product == cjson.null and '' or ':' .. product))
+  local place = start .. hash
+  rows[place] = rows[place]
+    or { hash, start, cjson.decode(redis.call('HGET', hash, start) or '[]') }
+
+  local numbers, own = rows[place][3], category_number(category)
+  for at = 1, #numbers, CELL do
+    if numbers[at] == own then
+      return numbers, at
+    end
+  end
+  for _, number in ipairs({ own, 0, 0, 0, 0, 0 }) do
+    table.insert(numbers, number)
+  end
+  return numbers, #numbers - CELL + 1
+end
+
+local function read_totals(window)
+  local numbers, at = find_cell(window)
+  return cjson.encode({ unpack(numbers, at + 1, at + VERSION) })
+end
+
+local function save_rows()
+  for _, row in pairs(rows) do
+    redis.call('HSET', row[1], row[2], cjson.encode(row[3]))
+  end
+end
+

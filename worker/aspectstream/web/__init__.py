@@ -1,0 +1,1 @@
+"""Health, metrics, and the dashboard with its API."""
