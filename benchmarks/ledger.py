@@ -1,4 +1,4 @@
-"""Fills a real Redis through the ledger; reports its bytes per review, and the dashboard's times."""
+"""Fills a real Redis through the ledger; reports its bytes per review and the dashboard's times."""
 
 import asyncio
 import random

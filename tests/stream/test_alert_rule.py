@@ -25,7 +25,7 @@ def test_a_steady_stream_raises_under_one_alert_in_1000_windows():
 
 
 def test_a_rise_to_half_is_caught_within_30_mentions_in_9_runs_of_10():
-    assert sum(delay <= 30 for delay in delays(300, 0, runs=200)) >= 180
+    assert sum(delay <= 30 for delay in delays(300, 0, runs=800)) >= 0.9 * 800
 
 
 def test_one_fault_gives_one_alert_and_one_ending():

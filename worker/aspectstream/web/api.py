@@ -9,7 +9,7 @@ from typing import Annotated, Any
 import msgspec
 from fastapi import APIRouter, Query
 
-from aspectstream.events import Polarity
+from aspectstream.events import Polarity, Verdict
 from aspectstream.stream.alerts.board import to_alert
 from aspectstream.stream.alerts.watcher import read_incidents
 from aspectstream.stream.calendar import window_at
@@ -37,7 +37,7 @@ class Overview:
 class Series:
     minutes: int
     edges: list[datetime]
-    categories: dict[str, dict[str, list[int]]]
+    categories: dict[str, dict[Verdict, list[int]]]
 
 
 @dataclass
