@@ -61,6 +61,15 @@ def test_history_and_a_stricter_model_alert_nobody():
     assert board.alerts == []
 
 
+def test_a_product_that_has_long_been_poor_does_not_pass_for_new_under_a_new_model():
+    board = usual_shop()
+    take(board, "xx..." * 20, live=False)
+    for _ in range(40):
+        take(board, "x........." * 5, product="other", model="new")
+        take(board, "xx...", model="new")
+    assert board.alerts == []
+
+
 def test_an_incident_that_lasts_becomes_the_new_normal():
     board = usual_shop()
     take(board, "x." * 100)

@@ -7,14 +7,16 @@ from threading import Thread
 
 import jsonschema
 import pytest
+from aiokafka.admin.config_resource import ConfigResource, ConfigResourceType
 from redis.asyncio import Redis
 
 from aspectstream.errors import AspectstreamError, SettingsError
-from aspectstream.settings import LedgerSettings
+from aspectstream.settings import LedgerSettings, WorkerSettings
 from aspectstream.stream.alerts import delivery
+from aspectstream.stream.kafka import connect
 from aspectstream.stream.rebuild import rebuild
 from tests.scripted import ScriptedEngine
-from tests.shop import ago, eventually, review
+from tests.shop import Shop, ago, eventually, review
 
 ALERT_SCHEMA = json.loads(Path("schemas/alert.schema.json").read_bytes())
 
@@ -91,6 +93,30 @@ async def test_a_tombstone_leaves_no_word_in_redis_or_as_the_topics_last_value(s
     *_, last = await shop.read(shop.topics.output_topic)
     assert last.key == b"r1"
     assert b"quokka" not in last.value
+
+
+async def test_a_result_topic_from_before_gains_a_bound_on_compaction_and_keeps_the_rest(
+    kafka, redis
+):
+    shop = Shop(kafka.address, redis.url)
+    own = {"cleanup.policy": "compact", "max.message.bytes": "777777"}
+    topic = shop.topics.output_topic
+    async with connect(shop.topics, {topic: own}) as broker:
+        await shop.create_topics()
+        for name in ("r1", "r2"):
+            await shop.send(review(name, "The tea is good"))
+            async with shop.worker():
+                await shop.settle()
+        resource = ConfigResource(ConfigResourceType.TOPIC, topic)
+        [response] = await broker.config.admin_client.describe_configs([resource])
+    settings = {name: value for name, value, *_ in response.resources[0][4]}
+    assert settings.items() >= (own | {"max.compaction.lag.ms": "86400000"}).items()
+
+
+@pytest.mark.parametrize("url", ["chat.example/hook", "https://chat.example:44x/a", "https://"])
+def test_a_mistyped_webhook_is_refused_at_the_start(url):
+    with pytest.raises(SettingsError, match="--webhook must be a URL"):
+        WorkerSettings(webhook=url)
 
 
 async def test_trace_context_passes_to_results_and_dead_letters(shop):

@@ -10,13 +10,14 @@ import pytest
 from aiokafka import AIOKafkaProducer
 from aiokafka.admin import NewTopic
 from pyarrow import parquet
+from redis.asyncio import Redis
 
 from aspectstream.concurrency import cancel
 from aspectstream.errors import SettingsError
 from aspectstream.reviews.fields import Fields
 from aspectstream.stream.kafka import connect
 from aspectstream.stream.reading import read_records
-from aspectstream.stream.replay import Extent, replay
+from aspectstream.stream.replay import Extent, drop_replay, replay
 from tests.scripted import ScriptedEngine, answer_by_rule
 from tests.shop import Shop, ago, eventually, review
 
@@ -138,6 +139,24 @@ async def test_a_replay_respects_a_deletion_outside_its_range_and_alerts_nobody(
     assert len(await replayed(shop, to_offset=91)) == 90
     assert "secret" not in repr(await shop.writing_to("replay-a").results())
     assert await shop.writing_to("replay-a").alerts() == []
+
+    await shop.send(None, key=b"u0", partition=0)
+    async with shop.worker():
+        await shop.settle()
+    await replayed(shop, to_offset=91)
+    assert (await shop.writing_to("replay-a").totals()).total() == 2 * 89
+
+
+async def test_a_dropped_replay_leaves_nothing_and_does_not_pass_for_finished(shop):
+    await shop.send(*teas(2))
+    await replayed(shop)
+    await drop_replay(shop.topics, shop.ledger.redis, "a")
+
+    async with connect(shop.topics, {}) as broker, Redis.from_url(shop.ledger.redis) as client:
+        left = [*await broker.config.admin_client.list_topics(), *map(str, await client.keys())]
+    assert not [name for name in left if f"{shop.topics.output_topic}.replay" in name]
+    with pytest.raises(SettingsError, match="use a new name"):
+        await replayed(shop)
 
 
 def test_compare_shows_the_verdicts_that_a_new_model_changed(shop, command, engine):

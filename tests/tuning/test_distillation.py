@@ -1,7 +1,7 @@
 import pytest
 from msgspec.structs import replace
 
-from aspectstream.errors import FileError
+from aspectstream.errors import FileError, SettingsError
 from aspectstream.extraction.domain import Example
 from aspectstream.extraction.tasks import Label
 from aspectstream.reviews.review import Review
@@ -11,8 +11,8 @@ from tests.scripted import ScriptedEngine, answer_by_rule, make_extractor
 GOOD_TEA = Label(aspect="tea", category="taste", polarity="positive", opinion="good")
 
 
-def learn(results, *reviews):
-    votes = Votes(0.7, whole=False)
+def learn(results, *reviews, teacher=None):
+    votes = Votes(0.7, whole=False, teacher=teacher)
     for result in results:
         votes.add_result(result)
     for review in reviews:
@@ -52,3 +52,17 @@ async def test_nothing_is_learnt_from_a_deleted_review_or_from_another_text():
         learn([replace(result, revision=2, deleted=True), result], review)
     with pytest.raises(FileError, match="1 reviews that differ"):
         learn([result], replace(review, text="The tea is awful."))
+
+
+async def test_results_of_several_models_or_of_another_unit_are_refused():
+    reviews = [
+        Review(review_id=name, text=f"I came {name}. The tea is good.") for name in ("by", "in")
+    ]
+    first, second = [await make_extractor().extract(review) for review in reviews]
+    second = replace(second, extractor=replace(second.extractor, model="weak"))
+    with pytest.raises(SettingsError, match="--teacher: scripted, weak"):
+        learn([first, second], *reviews)
+    assert learn([first, second], *reviews, teacher="weak")[0].text == "I came in."
+
+    with pytest.raises(SettingsError, match="another --unit"):
+        learn([await make_extractor(unit="review").extract(reviews[0])], *reviews)

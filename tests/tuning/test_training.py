@@ -9,16 +9,18 @@ from transformers import AutoModelForCausalLM, AutoTokenizer
 
 from aspectstream.engines.tokens import Tokens
 from aspectstream.errors import FileError, SettingsError
-from aspectstream.evaluation.datasets import load_dataset
+from aspectstream.evaluation.datasets import Dataset, load_dataset
 from aspectstream.extraction.answers import write_answer
+from aspectstream.extraction.domain import Example
 from aspectstream.extraction.requests import Requests
 from aspectstream.extraction.strategies import Question
-from aspectstream.extraction.tasks import choose_task
+from aspectstream.extraction.tasks import Label, choose_task
 from aspectstream.models import read_manifest, write_manifest
 from aspectstream.models.weights import whole_weights
 from aspectstream.settings import MethodSettings, TuneSettings
 from aspectstream.tuning import training
 from aspectstream.tuning.lessons import Lessons
+from aspectstream.tuning.material import hold_out, teachable
 from aspectstream.tuning.plan import carry_out, make_plan
 
 
@@ -93,6 +95,9 @@ def test_an_interrupted_tuning_resumes_to_the_same_weights(plan, tmp_path, monke
         carry_out(plan(), tmp_path / "resumed", interrupt)
     with pytest.raises(FileError, match="other data or settings"):
         carry_out(plan(epochs=4), tmp_path / "resumed", interrupt)
+    [checkpoints] = (tmp_path / "resumed").iterdir()
+    (checkpoints / "checkpoint-10").mkdir(exist_ok=True)
+    (checkpoints / "checkpoint-10/trainer_state.json").write_text('{"cut short')
     carry_out(plan(), tmp_path / "resumed", lambda done, *_: steps.append(done))
 
     assert steps == [10, 15]
@@ -108,3 +113,20 @@ def test_an_adapter_is_refused_on_other_base_weights(plan, tmp_path, monkeypatch
     write_manifest(output, replace(read_manifest(str(output)), base_digest="other"))
     with pytest.raises(SettingsError, match="has changed since"):
         whole_weights(str(output))
+
+
+def test_a_sets_own_dev_split_is_taken_out_of_train(labelled):
+    items = load_dataset(labelled).items
+    splits = hold_out(
+        Dataset("set", {"train": items, "dev": items[:3], "test": items[:1]}), 9
+    ).splits
+    assert splits == {"train": items[3:], "dev": items[:3], "test": items[:1]}
+
+
+def test_sentences_are_taught_without_the_markup_that_serving_strips(plan):
+    made = plan()
+    label = Label(aspect="M&amp;Ms", category="taste", polarity="positive", opinion="good")
+    items = [Example("<b>M&amp;Ms</b> are good", (label,))] * 10
+    assert set(teachable(items, made.domain, choose_task(made.method))) == {
+        Example("M&Ms are good", (replace(label, aspect="M&Ms"),))
+    }

@@ -137,6 +137,7 @@ async def test_the_api_answers_alike_from_every_replica(shop):
             4,
             "product",
         )
+        assert await get(f"worsening?since={ago(days=30)[:19]}") == [worse]
         assert await get("terms") == [
             {"term": "zipper", "category": "durability", "reviews": 4},
             {"term": "price", "category": "price", "reviews": 1},

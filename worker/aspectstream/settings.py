@@ -7,6 +7,8 @@ from zoneinfo import ZoneInfo
 
 from aspectstream.errors import SettingsError
 
+_URL = r"https?://([^/@\s]+@)?([\w.-]+|\[[\w:]+\])(:\d{1,5})?([/?][!-~]*)?"
+
 TaskName = Literal["acos", "asqp", "tasd", "aste", "acsa", "e2e"]
 StrategyName = Literal[
     "adaptive", "mvp", "mvp-eff", "single", "self-consistency", "reasoning", "cot", "umr"
@@ -102,6 +104,8 @@ class TuneSettings:
     def __post_init__(self) -> None:
         _require_at_least(0, self, "held_out", "learning_rate", "min_agreement", "seed")
         _require_at_least(1, self, "rank", "epochs", "sentences_per_step")
+        if self.min_agreement > 1:
+            raise SettingsError(f"--min-agreement is a share from 0 to 1, not {self.min_agreement}")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -206,8 +210,8 @@ class WorkerSettings:
         _require_at_least(0, self, "alert_hours", "linger_ms", "cache_size", "drain_seconds")
         _require_at_least(1, self, "batch_size", "max_in_flight", "stuck_seconds")
         _require_at_least(1000, self, "session_timeout_ms")
-        if self.webhook and not re.fullmatch(r"https?://[\w.:@%\[\]-]+(/[!-~]*)?", self.webhook):
-            raise SettingsError("--webhook must be a URL that starts with https:// or http://")
+        if self.webhook and not re.fullmatch(_URL, self.webhook):
+            raise SettingsError("--webhook must be a URL such as https://chat.example/hooks/1")
 
 
 @dataclass(frozen=True, kw_only=True)

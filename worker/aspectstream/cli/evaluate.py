@@ -65,13 +65,18 @@ def evaluate(
     from aspectstream.evaluation.experiment import design, design_tuned
     from aspectstream.evaluation.report import write_report
     from aspectstream.evaluation.summary import comparison, summarize
+    from aspectstream.extraction.tasks import TASKS, choose_task
 
     dataset = load_dataset(data)
     # A tuned model answers its own task. --task then says which elements are scored.
     own_task = replace(method, task=None)
-    chosen = model_options.model or (
-        default_model(own_task) if method.domain else hardware.detect().model
-    )
+    chosen = model_options.model or hardware.detect().model
+    if method.domain and not model_options.model and TASKS["acos"].covers(choose_task(method)):
+        # The stream's own default, if it can do all that is to be compared.
+        defaults = {
+            default_model(replace(own_task, strategy=one)) for one in (method.strategy, *compare)
+        }
+        chosen = defaults.pop() if len(defaults) == 1 else chosen
     if tuned := choose_tuned(chosen, own_task):
         for strategy in compare:
             choose_tuned(chosen, replace(own_task, strategy=strategy))

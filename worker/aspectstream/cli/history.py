@@ -48,6 +48,7 @@ def replay(
     until: str | None = None,
     from_offset: Count | None = None,
     to_offset: Count | None = None,
+    drop: Annotated[bool, Parameter(negative=())] = False,
     model_options: ModelOptions = ModelSettings(),
     method: MethodOptions = MethodSettings(),
     topics: KafkaOptions = KafkaSettings(),
@@ -69,8 +70,14 @@ def replay(
         The first offset, in every partition.
     to_offset
         The offset to stop before, in every partition.
+    drop
+        Delete this replay's topics and its keys in Redis, and replay nothing.
     """
     from aspectstream.stream import replay as replaying
+
+    if drop:
+        run_until_signal(replaying.drop_replay(topics, ledger.redis, name))
+        return
 
     start, end = (_read_time(time, ledger.time_zone) for time in (since, until))
     if (start and end and start > end) or (
@@ -200,4 +207,6 @@ def resend(*positions: str, topics: KafkaOptions = KafkaSettings()) -> None:
     outcomes = run_until_signal(work())
     log.info("Dead letters sent again: %d", sum(outcomes.values()))
     if missed := [position for position in positions or outcomes if not outcomes.get(position)]:
-        raise AspectstreamError(f"no open dead letter holds the record at {', '.join(missed)}")
+        raise AspectstreamError(
+            f"not sent, as not open, with no value or too large: {', '.join(missed)}"
+        )

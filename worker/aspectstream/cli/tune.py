@@ -2,12 +2,13 @@
 
 from contextlib import suppress
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Annotated, Literal
 
 import msgspec
 from cyclopts import Parameter
 
-from aspectstream.cli.app import FieldOptions, KafkaOptions, TuneOptions, merged
+from aspectstream.cli.app import FieldOptions, KafkaOptions, TuneOptions
 from aspectstream.cli.evaluate import run_all
 from aspectstream.cli.terminal import (
     JsonFlag,
@@ -40,6 +41,7 @@ def tune(
     output: Path,
     results: Path | None = None,
     from_topics: Annotated[bool, Parameter(negative=())] = False,
+    teacher: str | None = None,
     domain: str | None = None,
     task: TaskName | None = None,
     unit: Literal["sentence", "review"] | None = None,
@@ -61,6 +63,8 @@ def tune(
         Learn from these results of `analyze` for the export, and not from labels.
     from_topics
         Learn from the reviews and the results on a worker's topics.
+    teacher
+        If the results are by several models, the one to learn from.
     domain
         The categories to teach. By default those of the data.
     task
@@ -73,28 +77,35 @@ def tune(
         Print the scores before and after as two JSON objects, and no table.
     """
     from aspectstream.engines import hardware
+
+    # The libraries read the environment as they are imported.
+    hardware.prepare_environment(hardware.detect(), {})
     from aspectstream.evaluation.datasets import load_dataset
     from aspectstream.tuning.distillation import Votes
-    from aspectstream.tuning.plan import carry_out, make_plan
+    from aspectstream.tuning.plan import VOTES, carry_out, make_plan
 
-    votes = Votes(settings.min_agreement, whole=unit == "review")
-    if from_topics and not (data or results):
-        run_until_signal(_read_topics(votes, topics, fields))
-    elif from_topics or not data:
+    if bool(data) == from_topics or (results and from_topics):
         raise SettingsError("name labelled data, or an export and its --results, or --from-topics")
-    elif results:
+    votes = Votes(settings.min_agreement, whole=unit == "review", teacher=teacher)
+    if data and results:
         _read_files(votes, data, results, fields)
-    dataset = load_dataset(data, alone="train") if data and not results else votes.dataset()
+    elif from_topics and not (output / VOTES).exists():
+        # The topics move on, and a tuning that resumes needs the sentences that it began with.
+        run_until_signal(_read_topics(votes, topics, fields))
+        lines = msgspec.json.Encoder().encode_lines(votes.dataset().items)
+        output.mkdir(parents=True, exist_ok=True)
+        (output / VOTES).write_bytes(lines)
+    dataset = votes.dataset() if results else load_dataset(data or output / VOTES, alone="train")
 
     method = MethodSettings(domain=domain, task=task, unit=unit, languages=languages)
     plan = make_plan(dataset, method, settings)
     log.info(
         "Tuning %s on %d sentences for %s", settings.base, len(plan.examples), plan.method.task
     )
-    hardware.prepare_environment(hardware.detect(), {})
     with show_progress("Tuning") as show:
         carry_out(plan, output, lambda done, steps, loss: show(done, steps, f", loss {loss:.1f}"))
-    log.info("Tuned. Use it with: --model %s", output)
+    (output / VOTES).unlink(missing_ok=True)
+    log.info("Tuned. Use it with: --model %s", output.resolve())
     _score(plan, output, as_json=as_json)
 
 
@@ -130,10 +141,11 @@ def _score(plan: "Plan", output: Path, *, as_json: bool) -> None:
     from aspectstream.tuning.scoring import before_and_after
 
     runs = []
-    for model, experiment in before_and_after(plan, output).items():
-        settings = merged(ModelSettings(model=model))
-        strategies = [experiment.method.strategy]
-        runs += run_until_signal(run_all(experiment, strategies, settings, output / "scores"))
+    # The answers quote the sentences, so they stay out of a folder that people will share.
+    with TemporaryDirectory() as answers:
+        for model, experiment in before_and_after(plan, output).items():
+            strategies, settings = [experiment.method.strategy], ModelSettings(model=model)
+            runs += run_until_signal(run_all(experiment, strategies, settings, Path(answers)))
     if not runs:
         return
 

@@ -109,11 +109,14 @@ def design_tuned(
     """A tuned model answers its own task, of which `scored` may count fewer elements."""
     own = choose_task(choice.method)
     task = TASKS[scored] if scored else own
-    if task.name != own.name and not set(task.elements) < set(own.elements):
+    if not own.covers(task):
         raise SettingsError(f"{choice.model} was tuned for the task {own.name}, not {task.name}")
     dataset.require(task)
-    if "category" in task.elements:
-        check_categories(dataset, choice.domain)
+    unknown = set(dataset.categories) - choice.domain.categories.keys()
+    if "category" in task.elements and unknown:
+        if len(unknown) > len(dataset.categories) / 2:
+            check_categories(dataset, choice.domain)
+        log.warning("The model never learnt, and will miss: %s", ", ".join(sorted(unknown)))
     return Experiment(
         dataset=dataset.name,
         split=split,

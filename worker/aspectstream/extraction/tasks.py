@@ -38,6 +38,10 @@ class Task(Struct, frozen=True):
     def views(self) -> tuple[View, ...]:
         return (_spread_views if self.tuned else _ordered_views)(self.elements)
 
+    def covers(self, other: "Task") -> bool:
+        """Whether the other's tuples are ours, or ours with elements left out."""
+        return other.name == self.name or set(other.elements) < set(self.elements)
+
     def expresses(self, labels: Collection[Label]) -> bool:
         """Whether the grammar allows these labels as an answer, so that they can be an example."""
         required = [element for element in self.elements if element not in self.implicit]

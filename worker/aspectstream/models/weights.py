@@ -30,6 +30,8 @@ def weights_digest(model: str, revision: str | None = None) -> str:
 def tensors_digest(model: str) -> str:
     """The same for a Hugging Face model and for a copy of it in a folder."""
     folder = Path(model)
+    if folder.is_absolute() and not folder.is_dir():
+        raise SettingsError(f"the base model's folder {model} is missing")
     try:
         if not folder.is_dir():
             folder = Path(snapshot_download(model, allow_patterns="*.safetensors"))

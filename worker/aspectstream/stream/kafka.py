@@ -1,18 +1,22 @@
 """Connects to Kafka, and creates the topics that are missing."""
 
 import asyncio
+import logging
 from collections.abc import AsyncIterator, Mapping
 from contextlib import asynccontextmanager, suppress
 from typing import Any
 
 from aiokafka import AIOKafkaConsumer, TopicPartition
 from aiokafka.admin import NewTopic
+from aiokafka.admin.config_resource import ConfigResource, ConfigResourceType
 from aiokafka.errors import KafkaError, TopicAlreadyExistsError, for_code
 from faststream.kafka import KafkaBroker
 
 from aspectstream.errors import AspectstreamError
 from aspectstream.settings import KafkaSettings
 from aspectstream.stream.outages import KAFKA
+
+log = logging.getLogger(__name__)
 
 # A result or a dead letter can be several times as large as its input record.
 MAX_EVENT_BYTES = 16_000_000
@@ -23,7 +27,9 @@ TopicConfig = Mapping[str, str]
 
 _LARGE = {"max.message.bytes": str(MAX_EVENT_BYTES)}
 # Compaction is what erases a deleted review's words, and a quiet topic would put it off for ever.
-_COMPACTED = _LARGE | {"cleanup.policy": "compact", "max.compaction.lag.ms": str(24 * 3600_000)}
+_ERASING = {"max.compaction.lag.ms": str(24 * 3600_000)}
+_COMPACTED = _LARGE | _ERASING | {"cleanup.policy": "compact"}
+_SET_ON_THE_TOPIC = 1
 _KEPT = _LARGE | {"retention.ms": "-1"}
 
 
@@ -101,10 +107,30 @@ async def has_results(settings: KafkaSettings) -> bool:
     return any(ends.values())
 
 
-async def has_members(broker: KafkaBroker, group: str) -> bool:
+async def require_no_workers(broker: KafkaBroker, group: str) -> None:
     admin = broker.config.admin_client
     [described] = await KAFKA.call(lambda: admin.describe_consumer_groups([group]))
-    return any(one["members"] for one in described.to_object()["groups"])
+    if any(one["members"] for one in described.to_object()["groups"]):
+        raise AspectstreamError(f"stop the workers of the group {group} first")
+
+
+async def bound_compaction(broker: KafkaBroker, topic: str) -> None:
+    """Give a result topic that we did not create the same bound, unless it has one of its own."""
+    admin = broker.config.admin_client
+    [response] = await admin.describe_configs([ConfigResource(ConfigResourceType.TOPIC, topic)])
+    [described] = response.to_object()["resources"]
+    own = {
+        entry["config_names"]: entry["config_value"]
+        for entry in described["config_entries"]
+        if entry["config_source"] == _SET_ON_THE_TOPIC
+    }
+    if not (code := described["error_code"]) and _ERASING.keys() - own.keys():
+        # This call resets every setting that it does not name.
+        wanted = ConfigResource(ConfigResourceType.TOPIC, topic, own | _ERASING)
+        [response] = await admin.alter_configs([wanted])
+        code = response.to_object()["resources"][0]["error_code"]
+    if code:
+        log.warning("To erase deleted reviews in time, set max.compaction.lag.ms on %s", topic)
 
 
 async def _create_missing(

@@ -66,11 +66,13 @@ class Ledger:
 
     async def advance(self, standing: Standing, entry: Entry) -> bool:
         """Store the entry after a duplicate. False if another worker was first."""
-        return bool(await self._record(self._change(standing, entry, None, alert_hours=0)))
+        return bool(await self._record(self._change(standing, entry, None)))
 
     async def record(self, standing: Standing, entry: Entry, result: Result) -> str | None:
         """Store the entry, and move the totals. Returns the result to publish, if we were first."""
-        change = self._change(standing, entry, result, self._alert_hours)
+        change = self._change(standing, entry, result)
+        if entry.revision == 1:
+            change.mention = mention(entry, result.extractor.fingerprint, self._alert_hours)
         change.unsent = msgspec.json.encode(result).decode()
         change.revised = change.unsent if standing.entry else None
         return change.unsent if await self._record(change) else None
@@ -79,9 +81,8 @@ class Ledger:
         """Count reviews whose results are published already, unless the ledger has them."""
         changes = []
         for review_id, entry, result in reviews:
-            changes.append(
-                change := self._change(Standing(review_id), entry, result, alert_hours=0)
-            )
+            changes.append(change := self._change(Standing(review_id), entry, result))
+            change.mention = mention(entry, result.extractor.fingerprint if result else "", 0)
             if result and result.revision > 1:
                 change.revised = msgspec.json.encode(result).decode()
         await self._record_all(changes, restoring=True)
@@ -96,9 +97,7 @@ class Ledger:
     async def confirm_windows(self, published: Sequence[tuple[str, str]]) -> None:
         await self.store.run("confirm_windows", published)
 
-    def _change(
-        self, standing: Standing, entry: Entry, result: Result | None, alert_hours: float
-    ) -> Change:
+    def _change(self, standing: Standing, entry: Entry, result: Result | None) -> Change:
         change = Change(
             id=standing.review_id,
             expected=standing.stored,
@@ -107,7 +106,6 @@ class Ledger:
         )
         if result:
             change.quoted = quote_result(result) if self._most_quoted else ""
-            change.mention = mention(standing.entry, entry, result.extractor, alert_hours)
         return change
 
     async def _record_all(self, changes: list[Change], *, restoring: bool = False) -> Sequence[int]:

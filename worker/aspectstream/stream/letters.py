@@ -4,6 +4,7 @@ from collections.abc import AsyncIterator, Collection
 
 import msgspec
 from aiokafka import AIOKafkaProducer
+from aiokafka.errors import MessageSizeTooLargeError
 from msgspec.structs import replace
 
 from aspectstream.events import DeadLetter
@@ -14,8 +15,8 @@ from aspectstream.stream.records import origin_header, position
 
 
 async def open_letters(kafka: KafkaSettings) -> AsyncIterator[DeadLetter]:
-    def rank(letter: DeadLetter) -> tuple[str, int]:
-        return position(letter), 2 * letter.attempts + letter.resent
+    def rank(letter: DeadLetter) -> tuple[object, int]:
+        return (position(letter), letter.timestamp), 2 * letter.attempts + letter.resent
 
     async for letter in latest_events(kafka, kafka.dead_letters_topic, DeadLetter, rank):
         if not letter.resent:
@@ -30,22 +31,26 @@ async def resend(
     A record keeps its first position and time, so it neither counts twice nor undoes a later edit.
     """
     producer = AIOKafkaProducer(
-        **client_options(kafka), acks="all", max_request_size=MAX_EVENT_BYTES
+        **client_options(kafka),
+        acks="all",
+        compression_type="lz4",
+        max_request_size=MAX_EVENT_BYTES,
     )
     async with reporting_errors(kafka, producer):
         async for letter in open_letters(kafka):
-            if positions and position(letter) not in positions:
-                continue
-            # Without its value, the record would be a tombstone.
-            if letter.value is not None:
-                headers = [*letter.headers, origin_header(letter)]
-                await producer.send_and_wait(
-                    letter.topic, letter.value, letter.key, headers=headers
-                )
-                receipt = replace(letter, resent=True, key=None, value=None, headers=())
-                await producer.send_and_wait(
-                    kafka.dead_letters_topic,
-                    msgspec.json.encode(receipt),
-                    position(letter).encode(),
-                )
-            yield position(letter), letter.value is not None
+            if not positions or position(letter) in positions:
+                yield position(letter), await _resend(producer, letter, kafka.dead_letters_topic)
+
+
+async def _resend(producer: AIOKafkaProducer, letter: DeadLetter, letters_topic: str) -> bool:
+    # Without its value, the record would be a tombstone.
+    if letter.value is None:
+        return False
+    headers = [*letter.headers, origin_header(letter)]
+    try:
+        await producer.send_and_wait(letter.topic, letter.value, letter.key, headers=headers)
+    except MessageSizeTooLargeError:
+        return False
+    receipt = msgspec.json.encode(replace(letter, resent=True, key=None, value=None, headers=()))
+    await producer.send_and_wait(letters_topic, receipt, position(letter).encode())
+    return True

@@ -48,15 +48,17 @@ class Pipeline:
         with self._latency.time(), continue_trace(record):
             try:
                 # 1. Decode.
-                version = read_version(record, self._fields)
-                async with self._in_order.setdefault(version.review_id, asyncio.Lock()):
-                    # 2. Ask the ledger, extract if the review is new, and record the result.
-                    unsent = await self._record(version)
-                    # 3. Publish what the ledger holds, whichever worker recorded it.
-                    await self._publisher.result(version.review_id, unsent)
+                await self.apply(read_version(record, self._fields))
             except ReviewError as error:
                 await self._publisher.dead_letter(dead_letter(record, str(error)))
                 self._tally["dead letters"] += 1
+
+    async def apply(self, version: Version) -> None:
+        async with self._in_order.setdefault(version.review_id, asyncio.Lock()):
+            # 2. Ask the ledger, extract if the review is new, and record the result.
+            unsent = await self._record(version)
+            # 3. Publish what the ledger holds, whichever worker recorded it.
+            await self._publisher.result(version.review_id, unsent)
 
     async def report(self) -> None:
         """Log what has happened since the last report, if anything has."""

@@ -6,8 +6,9 @@ from aspectstream.concurrency import in_batches
 from aspectstream.errors import AspectstreamError, SettingsError
 from aspectstream.events import Window
 from aspectstream.settings import KafkaSettings, LedgerSettings, WorkerSettings
+from aspectstream.stream.alerts.delivery import FOR_KAFKA, FOR_WEBHOOK
 from aspectstream.stream.calendar import window_at
-from aspectstream.stream.kafka import connect, has_members, has_results
+from aspectstream.stream.kafka import connect, has_results, require_no_workers
 from aspectstream.stream.layout import Layout, check_server, write_layout
 from aspectstream.stream.ledger import Ledger
 from aspectstream.stream.publisher import Publisher
@@ -29,8 +30,7 @@ async def rebuild(
         # 1. Check all that could stop us, while the old ledger still stands.
         await redis.ping()
         await check_server(store)
-        if await has_members(broker, kafka.consumer_group):
-            raise AspectstreamError(f"stop the workers of the group {kafka.consumer_group} first")
+        await require_no_workers(broker, kafka.consumer_group)
         if not await has_results(kafka):
             raise AspectstreamError(f"{kafka.output_topic} holds no results to rebuild from")
         async for window in read_events(kafka, kafka.windows_topic, Window):
@@ -38,10 +38,7 @@ async def rebuild(
 
         # 2. Start afresh.
         await write_layout(store, Layout.of(settings, "rebuilding"))
-        kept = {store.key("format"), store.key("replay")}
-        async for keys in in_batches(redis.scan_iter(store.key("*"), count=_BATCH), _BATCH):
-            if stale := set(keys) - kept:
-                await redis.unlink(*stale)
+        await store.clear(but=("format", "replay", "incidents", FOR_KAFKA, FOR_WEBHOOK))
 
         # 3. Count each review's latest result.
         async for results in in_batches(latest_results(kafka, kafka.output_topic), _BATCH):

@@ -12,7 +12,13 @@ from aspectstream.events import DeadLetter
 from aspectstream.reviews.fields import Fields
 from aspectstream.reviews.records import decode_review
 from aspectstream.reviews.review import content_hash, identify
-from aspectstream.stream.versions import Order, Version, from_milliseconds, to_milliseconds
+from aspectstream.stream.versions import (
+    Order,
+    Version,
+    from_milliseconds,
+    to_milliseconds,
+    tombstone,
+)
 
 # `send` has already mapped a file's columns, so its records use our own field names.
 OWN_FIELDS_HEADER = ("aspectstream-review", b"1")
@@ -41,8 +47,7 @@ def read_version(record: ConsumerRecord, fields: Fields) -> Version:
     timestamp = origin.timestamp
     order = Order(timestamp, timestamp, origin.topic, origin.partition, origin.offset)
     if record.value is None:
-        review_id = _tombstone_id(record.key)
-        return Version(review_id=review_id, review=None, content_hash="", order=order, keyed=True)
+        return tombstone(_tombstone_id(record.key), order)
 
     own_fields = OWN_FIELDS_HEADER in record.headers
     review = decode_review(record.value, _OWN_FIELDS if own_fields else fields)

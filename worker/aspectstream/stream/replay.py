@@ -1,29 +1,34 @@
 """Reprocesses a range of the input topic, as a worker with topics, a group and keys of its own."""
 
 import asyncio
+import logging
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from dataclasses import replace
 from datetime import datetime
+from functools import partial
 
 import msgspec
 from aiokafka import AIOKafkaConsumer, ConsumerRecord, TopicPartition
-from aiokafka.errors import IllegalStateError
+from aiokafka.errors import IllegalStateError, UnknownTopicOrPartitionError, for_code
 from faststream.kafka import KafkaBroker
 from msgspec import Struct
 
-from aspectstream.concurrency import race, raise_if_cancelled
+from aspectstream.concurrency import gather, in_batches, race, raise_if_cancelled
 from aspectstream.errors import SettingsError
 from aspectstream.settings import KafkaSettings, WorkerSettings
 from aspectstream.stream.intake import Intake, Process
+from aspectstream.stream.kafka import connect, output_topics, require_no_workers
 from aspectstream.stream.ledger import Ledger
 from aspectstream.stream.outages import KAFKA, REDIS
 from aspectstream.stream.pipeline import Pipeline
 from aspectstream.stream.reading import Ranges, open_reader, whole_topic
-from aspectstream.stream.store import Store
-from aspectstream.stream.versions import to_milliseconds
+from aspectstream.stream.store import Store, connect_redis
+from aspectstream.stream.versions import to_milliseconds, tombstone
 from aspectstream.stream.vitals import Vitals
 from aspectstream.stream.worker import Setup, open_worker
+
+log = logging.getLogger(__name__)
 
 PROGRESS_SECONDS = 0.5
 
@@ -64,7 +69,7 @@ async def replay(live: Setup, name: str | None, extent: Extent, on_progress: OnP
     async with open_worker(setup, vitals) as worker:
         store = worker.ledger.store
         ours = Plan(kafka.input_topic, extent, worker.extractor.provenance.fingerprint, offsets)
-        ranges = await _agree(store, ours, kafka.output_topic)
+        ranges = await _agree(store, ours, worker.broker, kafka)
 
         deletions = Ledger(Store(store.redis, live.kafka.output_topic), live.ledger, live.worker)
         pipeline = Pipeline(
@@ -75,9 +80,36 @@ async def replay(live: Setup, name: str | None, extent: Extent, on_progress: OnP
         )
         try:
             await worker.run(intake, pipeline)
+            await _erase_deleted(store, deletions, pipeline)
         finally:
             await deletions.close()
         await worker.publisher.changed_windows()
+
+
+async def drop_replay(live: KafkaSettings, redis_url: str, name: str | None) -> None:
+    kafka = replay_topics(live, name)
+    async with connect_redis(redis_url) as redis, connect(kafka, {}) as broker:
+        store = Store(redis, kafka.output_topic)
+        if not await redis.exists(store.key("replay")):
+            raise SettingsError(f"there is no replay {kafka.output_topic}")
+        await require_no_workers(broker, kafka.consumer_group)
+        deleted = await broker.config.admin_client.delete_topics([*output_topics(kafka)])
+        for topic, code in deleted.topic_error_codes:
+            if code not in (0, UnknownTopicOrPartitionError.errno):
+                raise for_code(code)(f"cannot delete the topic {topic}")
+        await store.clear()
+
+
+async def _erase_deleted(store: Store, live: Ledger, pipeline: Pipeline) -> None:
+    """So a replay that is run again also takes in the deletions since it finished."""
+
+    async def erase(review_id: str) -> None:
+        entry = (await live.read(review_id)).entry
+        if entry and entry.deleted:
+            await pipeline.apply(tombstone(review_id, entry.order))
+
+    async for entries in in_batches(store.redis.hscan_iter(store.key("reviews"), count=500), 500):
+        await gather(erase(review_id) for review_id, _ in entries)
 
 
 async def _find_offsets(kafka: KafkaSettings, extent: Extent) -> dict[int, tuple[int, int]]:
@@ -91,6 +123,10 @@ async def _find_offsets(kafka: KafkaSettings, extent: Extent) -> dict[int, tuple
         last = whole.stop if extent.to_offset is None else extent.to_offset
         end = min(whole.stop, ends.get(partition, last), last)
         start = max(whole.start, starts.get(partition, 0), extent.from_offset or 0)
+        if 0 < whole.start == start != extent.from_offset:
+            log.warning(
+                "Kafka no longer has partition %d before offset %d", partition.partition, start
+            )
         offsets[partition.partition] = (min(start, end), end)
     return offsets
 
@@ -102,8 +138,13 @@ async def _offsets_at(
     return {at: found[at].offset if found.get(at) else whole.stop for at, whole in held.items()}
 
 
-async def _agree(store: Store, ours: Plan, output_topic: str) -> Ranges:
-    key = store.key("replay")
+async def _agree(store: Store, ours: Plan, broker: KafkaBroker, kafka: KafkaSettings) -> Ranges:
+    key, output_topic = store.key("replay"), kafka.output_topic
+    used = await _read_commits(broker, kafka)
+    if used and not await REDIS.call(lambda: store.redis.exists(key)):
+        raise SettingsError(
+            f"Kafka still has the offsets of an earlier {output_topic}: use a new name"
+        )
     await REDIS.call(lambda: store.redis.set(key, msgspec.json.encode(ours), nx=True))
     plan = msgspec.json.decode(await REDIS.call(lambda: store.redis.get(key)), type=Plan)
     if (plan.input_topic, plan.extent) != (ours.input_topic, ours.extent):
@@ -115,6 +156,12 @@ async def _agree(store: Store, ours: Plan, output_topic: str) -> Ranges:
             f"{output_topic} is a replay with another model or method: give this one a new name"
         )
     return {TopicPartition(plan.input_topic, at): range(*ends) for at, ends in plan.offsets.items()}
+
+
+async def _read_commits(broker: KafkaBroker, kafka: KafkaSettings) -> dict[TopicPartition, int]:
+    admin = broker.config.admin_client
+    commits = await KAFKA.call(lambda: admin.list_consumer_group_offsets(kafka.consumer_group))
+    return {partition: commit.offset for partition, commit in commits.items()}
 
 
 class _RangeIntake(Intake):
@@ -130,8 +177,7 @@ class _RangeIntake(Intake):
         on_progress: OnProgress,
     ) -> None:
         super().__init__(broker, kafka, settings, process)
-        self._admin = broker.config.admin_client
-        self._group = kafka.consumer_group
+        self._read_commits = partial(_read_commits, broker, kafka)
         self._ranges = ranges
         self._on_progress = on_progress
         self._reading: set[TopicPartition] = set()
@@ -171,9 +217,9 @@ class _RangeIntake(Intake):
     async def _wait_for_the_group(self) -> None:
         total = sum(map(len, self._ranges.values()))
         while True:
-            commits = await KAFKA.call(lambda: self._admin.list_consumer_group_offsets(self._group))
+            commits = await self._read_commits()
             done = sum(
-                len(range(wanted.start, min(commits[partition].offset, wanted.stop)))
+                len(range(wanted.start, min(commits[partition], wanted.stop)))
                 for partition, wanted in self._ranges.items()
                 if partition in commits
             )

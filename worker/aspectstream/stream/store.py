@@ -1,6 +1,6 @@
 """One pipeline's keys in Redis, and the scripts that change them."""
 
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Iterable
 from contextlib import asynccontextmanager
 from pathlib import Path
 from typing import Any
@@ -10,9 +10,11 @@ import msgspec
 from redis.asyncio import Redis
 from redis.exceptions import RedisError
 
+from aspectstream.concurrency import in_batches
 from aspectstream.errors import AspectstreamError, SettingsError
 from aspectstream.stream.outages import REDIS
 
+_BATCH = 500
 _LUA = {path.stem: path.read_text("utf-8") for path in Path(__file__).parent.glob("lua/*.lua")}
 _PRELUDE = _LUA.pop("prelude")
 
@@ -25,6 +27,12 @@ class Store:
 
     def key(self, name: str) -> str:
         return self._prefix + name
+
+    async def clear(self, but: Iterable[str] = ()) -> None:
+        kept = {*map(self.key, but)}
+        async for keys in in_batches(self.redis.scan_iter(self.key("*"), count=_BATCH), _BATCH):
+            if stale := set(keys) - kept:
+                await self.redis.unlink(*stale)
 
     async def run(self, script: str, argument: object) -> Any:
         # Every script is safe to repeat, which matters when only its reply was lost.

@@ -143,8 +143,12 @@ def entry_of(result: Result) -> Entry:
 def as_deleted(version: Version, elsewhere: Entry | None) -> Version:
     """A tombstone in the version's place, if another ledger knows that it has been deleted."""
     if elsewhere and elsewhere.deleted and judge(elsewhere, version) is Step.SKIP:
-        return replace(version, review=None, content_hash="", order=elsewhere.order, keyed=True)
+        return tombstone(version.review_id, elsewhere.order)
     return version
+
+
+def tombstone(review_id: str, order: Order) -> Version:
+    return Version(review_id=review_id, review=None, content_hash="", order=order, keyed=True)
 
 
 def _order_after(entry: Entry, version: Version) -> Order:

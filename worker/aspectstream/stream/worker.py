@@ -19,6 +19,7 @@ from aspectstream.stream.cache import RedisSentenceCache
 from aspectstream.stream.intake import Intake
 from aspectstream.stream.kafka import (
     CLOSING_SECONDS,
+    bound_compaction,
     connect,
     has_results,
     input_topics,
@@ -72,7 +73,10 @@ async def open_worker(setup: Setup, vitals: Vitals) -> AsyncIterator["Worker"]:
         broker = await stack.enter_async_context(connect(kafka, topics, wait=True))
         ledger = Ledger(Store(redis, kafka.output_topic), setup.ledger, setup.worker)
         stack.push_async_callback(ledger.close)
-        await open_ledger(ledger, must_exist=await KAFKA.call(lambda: has_results(kafka)))
+        in_use = await KAFKA.call(lambda: has_results(kafka))
+        await open_ledger(ledger, must_exist=in_use)
+        if in_use:
+            await KAFKA.call(lambda: bound_compaction(broker, kafka.output_topic))
 
         cache = RedisSentenceCache(redis, cache_size) if cache_size else None
         extractor = await stack.enter_async_context(setup.open_extractor(cache))

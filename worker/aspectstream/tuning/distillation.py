@@ -4,7 +4,7 @@ import logging
 from collections import Counter
 from collections.abc import Iterator
 
-from aspectstream.errors import FileError, ReviewError
+from aspectstream.errors import FileError, ReviewError, SettingsError
 from aspectstream.evaluation.datasets import Dataset
 from aspectstream.events import Opinion, Result, Span
 from aspectstream.extraction.domain import Example
@@ -22,7 +22,8 @@ MOST_REVIEWS = 50_000
 class Votes:
     """Takes results, then reviews, and keeps the sentences on which the views agreed."""
 
-    def __init__(self, min_agreement: float, *, whole: bool) -> None:
+    def __init__(self, min_agreement: float, *, whole: bool, teacher: str | None = None) -> None:
+        self._teacher = teacher
         self._min_agreement = min_agreement
         self._whole = whole
         self._results: dict[str | None, Result] = {}
@@ -31,14 +32,18 @@ class Votes:
 
     def add_result(self, result: Result) -> None:
         earlier = self._results.get(result.review_id)
-        if earlier is None and len(self._results) >= MOST_REVIEWS:
+        if earlier is None and not self._is_teachers(result):
+            self._tally["results of other models"] += 1
+        elif earlier is None and len(self._results) >= MOST_REVIEWS:
             self._tally[f"results past the first {MOST_REVIEWS:,}"] += 1
         elif earlier is None or result.revision >= earlier.revision:
             self._results[result.review_id] = result
 
     def add_review(self, review_id: str | None, review: Review) -> None:
         result = self._results.get(review_id)
-        if result is None or result.deleted or result.unsupported_language:
+        if not (result and self._is_teachers(result)) or result.deleted:
+            return
+        if result.unsupported_language:
             return
         try:
             if result.source and result.source.content_hash != content_hash(review):
@@ -53,8 +58,14 @@ class Votes:
         passed_over = "".join(f"; passed over {n} {what}" for what, n in self._tally.items())
         if not self._examples:
             raise FileError(f"no review has a result to learn from{passed_over}")
+        models = {one.extractor.model for one in self._results.values() if not one.deleted}
+        if len(models) > 1 and not self._teacher:
+            raise SettingsError(f"name one of these as the --teacher: {', '.join(sorted(models))}")
         log.info("Learning from the votes on %d sentences%s", len(self._examples), passed_over)
         return Dataset("reviews", {"train": [*self._examples.values()]})
+
+    def _is_teachers(self, result: Result) -> bool:
+        return self._teacher in (None, result.extractor.model)
 
     def _agreed(self, review: Review, result: Result) -> Iterator[Example]:
         doubted = [
@@ -71,7 +82,9 @@ class Votes:
             if any(_overlap(span, whole) for span in doubted):
                 self._tally["sentences with a close vote"] += 1
                 continue
-            opinions = (one for one in result.opinions if _overlap(_place(one), whole))
+            opinions = [one for one in result.opinions if _overlap(_place(one), whole)]
+            if any(one.sentence not in (None, whole) for one in opinions):
+                raise SettingsError("the results were made with another --unit: give the same")
             yield Example(sentence.text, tuple(_label(one, sentence) for one in opinions))
 
 

@@ -10,8 +10,8 @@ from aspectstream.evaluation.datasets import Dataset, is_expressible
 from aspectstream.extraction.domain import Domain, Example
 from aspectstream.extraction.grammar import most_tuples
 from aspectstream.extraction.spans import locate
-from aspectstream.extraction.tasks import Label, Task
-from aspectstream.reviews.sentences import clean
+from aspectstream.extraction.tasks import TERMS, Label, Task
+from aspectstream.reviews.sentences import visible_text
 
 log = logging.getLogger(__name__)
 
@@ -19,26 +19,24 @@ FEWEST_SENTENCES = 10
 
 
 def hold_out(dataset: Dataset, most: int) -> Dataset:
-    """The set with a dev split. Without one of its own, up to a tenth of train moves there."""
+    """The set with a dev split that train does not repeat. Without one, up to a tenth of train."""
     train = dataset.sample("train", None).values()
-    if dataset.splits.get("dev"):
-        return dataset
-    texts = [*dict.fromkeys(item.text for item in train)]
-    held = set(texts[: min(most, len(texts) // 10)])
-    return replace(
-        dataset,
-        splits={
-            "train": [item for item in train if item.text not in held],
-            "dev": [item for item in train if item.text in held],
-        },
-    )
+    dev = dataset.splits.get("dev")
+    if not dev:
+        dev = [*{item.text: item for item in train}.values()][: min(most, len(train) // 10)]
+    held = {item.text for item in dev}
+    kept = [item for item in dataset.splits["train"] if item.text not in held]
+    return replace(dataset, splits=dataset.splits | {"train": kept, "dev": dev})
 
 
 def teachable(items: Sequence[Example], domain: Domain, task: Task) -> list[Example]:
     """The items that the grammar can answer, as the model will see them."""
-    restricted = (Example(clean(item.text), task.restrict(item.opinions)) for item in items)
+    restricted = (
+        Example(visible_text(item.text), task.restrict(map(_without_markup, item.opinions)))
+        for item in items
+    )
     examples = [_in_reading_order(one) for one in restricted if is_expressible(one, domain, task)]
-    examples = [one for one in examples if len(one.opinions) <= most_tuples(one.text)]
+    examples = [one for one in examples if one.text and len(one.opinions) <= most_tuples(one.text)]
     if len(examples) < len(items):
         log.warning(
             "Passed over %d of %d sentences: a term is not in the text as written, or the "
@@ -50,6 +48,11 @@ def teachable(items: Sequence[Example], domain: Domain, task: Task) -> list[Exam
     if len(examples) < FEWEST_SENTENCES:
         raise FileError(f"tuning needs {FEWEST_SENTENCES} usable sentences, not {len(examples)}")
     return examples
+
+
+def _without_markup(label: Label) -> Label:
+    terms = {name: visible_text(term) for name in TERMS if (term := getattr(label, name))}
+    return replace(label, **terms)
 
 
 def _in_reading_order(example: Example) -> Example:

@@ -26,6 +26,9 @@ from aspectstream.tuning.material import hold_out, teachable
 if TYPE_CHECKING:
     from aspectstream.tuning.training import OnStep
 
+VOTES = "votes.jsonl"
+"""What was read from topics, kept in the output folder until the tuning has finished."""
+
 
 class Plan(Struct, frozen=True):
     dataset: Dataset
@@ -35,12 +38,11 @@ class Plan(Struct, frozen=True):
     method: MethodSettings
     settings: TuneSettings
 
-    @property
-    def recipe(self) -> str:
-        method = (self.method.task, self.method.require_opinion, [*self.domain.categories])
+    def recipe(self, base_digest: str) -> str:
+        method = dataclasses.replace(self.method, domain=self.domain.name)
         settings = dataclasses.replace(self.settings, held_out=0)
-        described = msgspec.json.encode([self.examples, method, settings])
-        return blake2b(described, digest_size=8).hexdigest()
+        described = [self.examples, [*self.domain.categories], method, settings, base_digest]
+        return blake2b(msgspec.json.encode(described), digest_size=8).hexdigest()
 
 
 def make_plan(dataset: Dataset, method: MethodSettings, settings: TuneSettings) -> Plan:
@@ -49,6 +51,8 @@ def make_plan(dataset: Dataset, method: MethodSettings, settings: TuneSettings) 
         raise SettingsError(f"{settings.base} is tuned already: start from its base, on all data")
     dataset = hold_out(dataset, settings.held_out)
     train = dataset.splits["train"]
+    if method.unit == "sentence" and dataset.holds_whole_reviews():
+        raise SettingsError(f"{dataset.name} labels whole reviews, so it cannot teach sentences")
     method = dataclasses.replace(
         method,
         task=method.task or dataset.natural_task(),
@@ -62,7 +66,7 @@ def make_plan(dataset: Dataset, method: MethodSettings, settings: TuneSettings) 
 
     domain = load_domain(method.domain) if method.domain else dataset.domain(task, 0, 0)
     if "category" in task.elements:
-        check_categories(dataset, domain)
+        check_categories(replace(dataset, splits={"train": train}), domain)
     else:
         domain = replace(domain, categories={})
     return Plan(dataset, teachable(train, domain, task), domain, method, settings)
@@ -70,10 +74,14 @@ def make_plan(dataset: Dataset, method: MethodSettings, settings: TuneSettings) 
 
 def carry_out(plan: Plan, output: Path, on_step: "OnStep") -> None:
     """Goes on from where an interrupted tuning of the same plan stopped."""
-    checkpoints = output / f"checkpoints-{plan.recipe}"
-    if (finished := read_manifest(str(output))) and finished.recipe == plan.recipe:
+    settings, method = plan.settings, plan.method
+    base_digest = tensors_digest(settings.base)
+    recipe = plan.recipe(base_digest)
+    checkpoints = output / f"checkpoints-{recipe}"
+    if (finished := read_manifest(str(output.resolve()))) and finished.recipe == recipe:
         return
-    if output.exists() and any(output.iterdir()) and not checkpoints.exists():
+    others = (path for path in output.rglob("*") if path.is_file() and path.name != VOTES)
+    if any(others) and not checkpoints.exists():
         raise FileError(
             f"{output} holds something else, such as a tuning with other data or settings: "
             "choose a new --output"
@@ -81,10 +89,8 @@ def carry_out(plan: Plan, output: Path, on_step: "OnStep") -> None:
 
     from aspectstream.tuning.training import train
 
-    settings, method = plan.settings, plan.method
-    base_digest = tensors_digest(settings.base)
     checkpoints.mkdir(parents=True, exist_ok=True)
-    train(
+    taught = train(
         plan.examples,
         Requests(plan.domain, choose_task(method, tuned=True), method),
         settings,
@@ -105,8 +111,8 @@ def carry_out(plan: Plan, output: Path, on_step: "OnStep") -> None:
         languages=method.languages,
         domain=plan.domain.name,
         categories=tuple(plan.domain.categories),
-        sentences=len(plan.examples),
-        recipe=plan.recipe,
+        sentences=taught,
+        recipe=recipe,
     )
     write_manifest(output, manifest)
     shutil.rmtree(checkpoints)

@@ -12,7 +12,7 @@ from aspectstream.tuning.plan import Plan
 def before_and_after(plan: Plan, output: Path) -> dict[str, Experiment]:
     """By model: the base, prompted with examples from the training split, and the tuned one."""
     limit = plan.settings.held_out
-    tuned = choose_tuned(str(output), plan.method)
+    tuned = choose_tuned(str(output.resolve()), plan.method)
     if not (tuned and limit and plan.dataset.splits["dev"]):
         return {}
 

@@ -1,8 +1,12 @@
 """Trains a model on labelled sentences, through Transformers and PEFT."""
 
 import gc
+import json
+import logging
+import os
 import random
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -17,7 +21,6 @@ from transformers import (
     TrainingArguments,
     set_seed,
 )
-from transformers.trainer_utils import get_last_checkpoint
 
 from aspectstream.engines.hardware import has_native_bfloat16
 from aspectstream.errors import SettingsError
@@ -25,6 +28,8 @@ from aspectstream.extraction.domain import Example
 from aspectstream.extraction.requests import Requests
 from aspectstream.settings import TuneSettings
 from aspectstream.tuning.lessons import Lesson, Lessons
+
+log = logging.getLogger(__name__)
 
 VIEWS_PER_LESSON = 2
 CHECKPOINT_STEPS = 25
@@ -43,12 +48,18 @@ def train(
     checkpoints: Path,
     output: Path,
     on_step: OnStep,
-) -> None:
-    """Save the adapter, or all weights, in `output`. Goes on from the last of `checkpoints`."""
+) -> int:
+    """Save the adapter, or all weights, in `output`. Goes on from the last of `checkpoints`.
+
+    Returns how many of the examples the model could learn from.
+    """
+    # With several GPUs, the Trainer would split each batch among copies of the model.
+    os.environ["CUDA_VISIBLE_DEVICES"] = os.environ.get("CUDA_VISIBLE_DEVICES", "0").split(",")[0]
     set_seed(settings.seed)
     on_gpu = torch.cuda.is_available()
     tokenizer, model = _load(settings, on_gpu)
     lessons = Lessons(requests, tokenizer, len(model.get_output_embeddings().weight))
+    examples = _readable(examples, lessons, model.config.get_text_config())
     views = range(len(requests.formats) if settings.views == "all" else 1)
 
     arguments = TrainingArguments(
@@ -77,18 +88,47 @@ def train(
         callbacks=[_Progress(on_step)],
     )
     trainer.remove_callback(PrinterCallback)
-    trainer.train(resume_from_checkpoint=get_last_checkpoint(checkpoints))
+    trainer.train(resume_from_checkpoint=_last_whole(checkpoints))
 
-    model.to(torch.bfloat16).save_pretrained(output)
+    # Not straight into `output`, where PEFT would write an empty model card.
+    model.to(torch.bfloat16).save_pretrained(final := checkpoints / "final")
     if settings.full:
-        tokenizer.save_pretrained(output)
-    # PEFT's model card is an empty form.
-    (output / "README.md").unlink(missing_ok=True)
+        tokenizer.save_pretrained(final)
+    for path in final.iterdir():
+        if path.name != "README.md":
+            path.replace(output / path.name)
 
     # The engine that scores the model needs the GPU's memory next.
     del model, trainer
     gc.collect()
     torch.cuda.empty_cache()
+    return len(examples)
+
+
+def _last_whole(checkpoints: Path) -> str | None:
+    """The state is written last, so a checkpoint that a kill cut short has none that parses."""
+    steps = {}
+    for path in checkpoints.glob("*/trainer_state.json"):
+        with suppress(ValueError):
+            steps[json.loads(path.read_bytes())["global_step"]] = str(path.parent)
+    return steps[max(steps)] if steps else None
+
+
+def _readable(examples: Sequence[Example], lessons: Lessons, config: Any) -> list[Example]:
+    # Our mask has no sliding window, so it is true to such a model only within one.
+    longest = getattr(config, "sliding_window", None) or config.max_position_embeddings
+    readable = [
+        example
+        for example in examples
+        if lessons.can_spell(example) and len(lessons.write(example, [0]).tokens) <= longest
+    ]
+    if len(readable) < len(examples) / 2:
+        raise SettingsError(
+            "most sentences are too long for this model, or altered by its tokenizer"
+        )
+    if passed_over := len(examples) - len(readable):
+        log.warning("Passed over %d sentences: too long, or altered by the tokenizer", passed_over)
+    return readable
 
 
 def _load(settings: TuneSettings, on_gpu: bool) -> tuple[Any, Any]:
@@ -119,7 +159,6 @@ def _batches(
     """Every epoch's batches. A sentence meets other views in each epoch."""
     chance = random.Random(settings.seed)
     size = settings.sentences_per_step
-    examples = [*filter(lessons.can_spell, examples)]
     batches = []
     for _ in range(settings.epochs):
         epoch = [
@@ -144,8 +183,12 @@ class _GrammarTrainer(Trainer):  # type: ignore[misc]
             states = self.model.get_decoder()(**inputs, use_cache=False).last_hidden_state
 
         candidates = allowed.any(dim=0).nonzero().squeeze(1)
-        weights = self.model.get_output_embeddings().weight[candidates]
-        logits = states[answering].float() @ weights.float().T
+        head = self.model.get_output_embeddings()
+        logits = states[answering].float() @ head.weight[candidates].float().T
+        if head.bias is not None:
+            logits = logits + head.bias[candidates]
+        if cap := getattr(self.model.config.get_text_config(), "final_logit_softcapping", None):
+            logits = cap * torch.tanh(logits / cap)
         logits = logits.masked_fill(~allowed[:, candidates], -torch.inf)
         choices = torch.searchsorted(candidates, targets)
         return torch.nn.functional.cross_entropy(logits, choices, reduction="sum") / len(states)

@@ -13,7 +13,7 @@ from aspectstream.stream.calendar import Bounds, windows_between
 from aspectstream.stream.layout import Layout, read_layout
 from aspectstream.stream.store import Store
 
-MOST_WINDOWS = 800
+MOST_WINDOWS = 1500
 # A finer length is chosen for as long as it gives no more windows than this.
 READABLE_WINDOWS = 80
 USUAL_SECONDS = 7 * 24 * 3600
@@ -38,9 +38,10 @@ class Period:
     def starts(self) -> list[int]:
         return [start for start, _ in self.windows]
 
-    def before(self, count: int) -> "Period":
-        since = max(self.since - count * self.minutes * 60, 0)
-        windows = windows_between(since, self.since, self.minutes, self.zone)
+    def latest(self, count: int) -> "Period":
+        """This many windows up to our end, however long we are."""
+        since = max(self.until - count * self.minutes * 60, 0)
+        windows = windows_between(since, self.until, self.minutes, self.zone)
         return Period(self.minutes, self.zone, [*windows])
 
 

@@ -32,6 +32,7 @@ class Board:
     def __init__(self) -> None:
         # By fingerprint, since one model's baseline says nothing about another's verdicts.
         self.watches = defaultdict[tuple[str, Series], Watch](lambda: Watch(Share(), Share()))
+        self.tilts: dict[Series, float] = {}
         self.incidents: dict[Series, Incident] = {}
         self.alerts: list[Alert] = []
 
@@ -42,12 +43,19 @@ class Board:
             suspect = own in self.incidents or watch.evidence > rule.SUSPECT_EVIDENCE
             for series in [own] if suspect or own == shop else [own, shop]:
                 self._observe(mention, series, negative, now)
+            if tilt := rule.find_tilt(
+                watch.history, self.watches[mention.fingerprint, shop].history
+            ):
+                self.tilts[own] = tilt
 
     def expire(self, now: int) -> None:
         """What has lasted this long is the new normal, or the product is no longer reviewed."""
         for series, incident in [*self.incidents.items()]:
             if now - incident.opened_at > LONGEST_INCIDENT_SECONDS:
-                self.watches[incident.fingerprint, series].history = incident.rise.share
+                share, baseline = incident.rise.share, incident.rise.baseline
+                self.watches[incident.fingerprint, series].history = share
+                if series[0] is not None:
+                    self.tilts[series] = round(share.odds * (1 - baseline) / baseline, 1)
                 self._end(series, now, "expired")
 
     def _observe(self, mention: Mention, series: Series, negative: bool, now: int) -> None:
@@ -58,7 +66,7 @@ class Board:
         elif series in self.incidents:
             if rule.has_ended(self.incidents[series].rise, negative):
                 self._end(series, now, "recovered")
-        elif rise := rule.observe(watch, shop, negative, mention.hour):
+        elif rise := rule.observe(watch, shop, self.tilts.get(series, 1), negative, mention.hour):
             watch.incidents += 1
             incident = Incident(rise, now, watch.incidents, mention.fingerprint)
             self.incidents[series] = incident

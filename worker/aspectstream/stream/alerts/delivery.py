@@ -9,9 +9,11 @@ from datetime import UTC, datetime, timedelta
 
 import httpx
 import msgspec
+from msgspec.structs import replace
 from redis.exceptions import LockError
 
-from aspectstream.events import Alert
+from aspectstream.events import Alert, Evidence
+from aspectstream.stream.quotes import Search, find_quotes
 from aspectstream.stream.store import Store
 
 log = logging.getLogger(__name__)
@@ -19,6 +21,7 @@ log = logging.getLogger(__name__)
 FOR_KAFKA = "alerts:unsent"
 FOR_WEBHOOK = "alerts:unposted"
 
+EVIDENCE_SENTENCES = 3
 LEASE_SECONDS = 30
 POST_SECONDS = 10
 RETRY_SECONDS = 10
@@ -36,9 +39,23 @@ async def deliver(store: Store, outbox: str, send: Send) -> None:
         while await store.redis.exists(key):
             async with lease:
                 stored = await store.redis.lindex(key, 0)
-                if not (stored and await send(msgspec.json.decode(stored, type=Alert))):
+                if not (stored and await send(await _with_evidence(store, stored))):
                     return
                 await store.redis.lrem(key, 1, stored)
+
+
+async def _with_evidence(store: Store, stored: str) -> Alert:
+    """Looked up only now, so that an outbox never holds the words of a deleted review."""
+    alert = msgspec.json.decode(stored, type=Alert)
+    if alert.status != "open":
+        return alert
+    search = Search(product_id=alert.product_id, category=alert.category, polarity="negative")
+    evidence: dict[str, Evidence] = {}
+    async for found in find_quotes(store, search):
+        evidence.setdefault(found.review_id, Evidence(found.review_id, found.quote.text))
+        if len(evidence) == EVIDENCE_SENTENCES:
+            break
+    return replace(alert, evidence=tuple(evidence.values()))
 
 
 async def post(url: str, alert: Alert) -> bool:
@@ -50,7 +67,7 @@ async def post(url: str, alert: Alert) -> bool:
     try:
         async with asyncio.timeout(POST_SECONDS), httpx.AsyncClient() as client:
             response = await client.post(url, json=message)
-    except (httpx.HTTPError, TimeoutError) as error:
+    except (httpx.HTTPError, httpx.InvalidURL, OSError, ValueError) as error:
         failure = type(error).__name__
     else:
         if response.is_success:

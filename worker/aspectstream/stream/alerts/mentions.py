@@ -5,11 +5,7 @@ from time import time
 import msgspec
 from msgspec import Struct
 
-from aspectstream.events import Provenance
 from aspectstream.stream.versions import Entry
-
-# A first edit is often news: "Update: it broke". One customer's later edits are no trend.
-_LAST_REVISION = 2
 
 
 class Mention(Struct, frozen=True, array_like=True):
@@ -22,20 +18,16 @@ class Mention(Struct, frozen=True, array_like=True):
     negative: dict[str, bool]
 
 
-def mention(old: Entry | None, new: Entry, extractor: Provenance, alert_hours: float) -> str | None:
-    earlier = old.verdicts if old else {}
-    negative = {
-        category: verdict in ("negative", "mixed")
-        for category, verdict in new.verdicts.items()
-        if verdict != earlier.get(category)
-    }
-    if not negative or (old and new.revision > _LAST_REVISION):
+def mention(entry: Entry, fingerprint: str, alert_hours: float) -> str | None:
+    """For a review's first version only: people edit to complain, so edits are no fair sample."""
+    negative = {name: verdict in ("negative", "mixed") for name, verdict in entry.verdicts.items()}
+    if not negative:
         return None
 
     # An old review that is first seen now is a backfill, whatever its `updated_at` says.
-    written = new.order.changed_at if old else min(new.created_at or 0, new.order.changed_at)
+    written = min(entry.created_at or 0, entry.order.changed_at)
     now = time() / 3600
     hour = min(written / 3_600_000, now)
     live = now - hour < alert_hours
-    found = Mention(extractor.fingerprint, new.product_id, int(hour) if live else None, negative)
+    found = Mention(fingerprint, entry.product_id, int(hour) if live else None, negative)
     return msgspec.json.encode(found).decode()

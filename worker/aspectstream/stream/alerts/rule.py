@@ -22,11 +22,19 @@ FEWEST_IN_BASELINE = 30
 # A product's baseline starts as the shop's, which weighs as much as this many of its own mentions.
 SHOP_WEIGHT = 100
 LONGEST_HISTORY = 2000
+LEAST_TILT = 1.5
 
 
 class Share(Struct, array_like=True):
     negative: float = 0
     mentions: float = 0
+
+    @property
+    def odds(self) -> float:
+        return (self.negative + 1) / (self.mentions - self.negative + 1)
+
+    def __sub__(self, other: "Share") -> "Share":
+        return Share(self.negative - other.negative, self.mentions - other.mentions)
 
     def add(self, negative: float, mentions: float = 1) -> None:
         """Old mentions fade, so that a baseline follows slow change."""
@@ -55,12 +63,12 @@ class Rise(Struct):
     relief: float = 0
 
 
-def find_baseline(own: Share, shop: Share) -> float | None:
+def find_baseline(own: Share, shop: Share, tilt: float = 1) -> float | None:
     """The usual negative share, rounded up by what is not known of it. None if too little is."""
     if max(own.mentions, shop.mentions) < FEWEST_IN_BASELINE:
         return None
     weight = 0 if own is shop else min(shop.mentions, SHOP_WEIGHT)
-    shop_share = (shop.negative + 1) / (shop.mentions + 2)
+    shop_share = 1 - 1 / (1 + tilt * shop.odds)
     share = (own.negative + weight * shop_share + 0.5) / (own.mentions + weight + 1)
     if own.mentions >= FEWEST_IN_BASELINE:
         # The shop only steadies a product's own history, and may not outweigh it.
@@ -68,6 +76,18 @@ def find_baseline(own: Share, shop: Share) -> float | None:
         share = min(max(share, usual - _error(usual, own)), usual + _error(usual, own))
     better_known = max(own, shop, key=lambda history: history.mentions)
     return min(max(share + _error(share, better_known) / 2, 0.03), 0.97)
+
+
+def find_tilt(own: Share, shop: Share) -> float | None:
+    """How many times the shop's odds a product's are, if clearly more. None if not known.
+
+    Unlike a share, this holds for any model. So a product that has long been poor does not pass
+    for a new one when the model changes.
+    """
+    if min(own.mentions, shop.mentions) < FEWEST_IN_BASELINE:
+        return None
+    tilt = round(own.odds / shop.odds, 1)
+    return tilt if tilt >= LEAST_TILT else 1
 
 
 def _error(share: float, history: Share) -> float:
@@ -79,9 +99,9 @@ def weigh(negative: float, mentions: float, baseline: float) -> float:
     return negative * log(ODDS_RATIO) - mentions * log(1 + (ODDS_RATIO - 1) * baseline)
 
 
-def observe(watch: Watch, shop: Watch, negative: bool, hour: int) -> Rise | None:
+def observe(watch: Watch, shop: Watch, tilt: float, negative: bool, hour: int) -> Rise | None:
     """Take one live mention. Returns the rise that it proves."""
-    baseline = find_baseline(watch.history, shop.history)
+    baseline = find_baseline(watch.history, shop.history, tilt)
     if baseline is None:
         watch.history.add(negative)
         return None

@@ -5,17 +5,13 @@ from collections.abc import Sequence
 from time import time
 
 import msgspec
-from msgspec.structs import replace
 
-from aspectstream.events import Alert, Evidence
 from aspectstream.stream.alerts.board import Board, Incident, Series
 from aspectstream.stream.alerts.mentions import Mention
 from aspectstream.stream.alerts.rule import Watch
-from aspectstream.stream.quotes import Search, find_quotes
 from aspectstream.stream.store import Store
 
 MENTIONS_AT_ONCE = 1000
-EVIDENCE_SENTENCES = 3
 # The baselines of a model that no longer runs are dropped after this long.
 WATCH_SECONDS = 400 * 24 * 3600
 
@@ -39,7 +35,7 @@ async def _take_turn(store: Store, outboxes: Sequence[str]) -> int:
     queued = await store.redis.lrange(store.key("mentions"), 0, MENTIONS_AT_ONCE - 1)
     mentions = [msgspec.json.decode(text, type=Mention) for text in queued]
     board = await _read_board(store, mentions)
-    before = {series: _encode(incident) for series, incident in board.incidents.items()}
+    before = _lasting(board)
 
     # 2. Apply the rule.
     now = int(time())
@@ -53,14 +49,15 @@ async def _take_turn(store: Store, outboxes: Sequence[str]) -> int:
     watches = defaultdict[str, dict[str, str]](dict)
     for (fingerprint, series), watch in board.watches.items():
         watches[f"watches:{fingerprint}"][_encode(series)] = _encode(watch)
-    after = dict.fromkeys(before, "") | {at: _encode(one) for at, one in board.incidents.items()}
+    after = _lasting(board)
+    changed = {at: after.get(at, "") for at in before | after if after.get(at) != before.get(at)}
     outcome = {
         "turn": turn,
         "taken": len(mentions),
         "watches": watches,
         "watch_seconds": WATCH_SECONDS,
-        "incidents": {_encode(at): text for at, text in after.items() if text != before.get(at)},
-        "alerts": [_encode(await _with_evidence(store, alert)) for alert in board.alerts],
+        "fields": [(*at, text) for at, text in changed.items()],
+        "alerts": [*map(_encode, board.alerts)],
         "outboxes": outboxes,
     }
     return len(mentions) if await store.run("watched", outcome) else 0
@@ -80,19 +77,19 @@ async def _read_board(store: Store, mentions: Sequence[Mention]) -> Board:
         for series, text in zip(wanted, stored, strict=True):
             if text:
                 board.watches[fingerprint, series] = msgspec.json.decode(text, type=Watch)
+        for series, tilt in zip(
+            wanted, await store.redis.hmget(store.key("tilts"), names), strict=True
+        ):
+            if tilt:
+                board.tilts[series] = float(tilt)
     return board
 
 
-async def _with_evidence(store: Store, alert: Alert) -> Alert:
-    if alert.status != "open":
-        return alert
-    search = Search(product_id=alert.product_id, category=alert.category, polarity="negative")
-    evidence: dict[str, Evidence] = {}
-    async for found in find_quotes(store, search):
-        evidence.setdefault(found.review_id, Evidence(found.review_id, found.quote.text))
-        if len(evidence) == EVIDENCE_SENTENCES:
-            break
-    return replace(alert, evidence=tuple(evidence.values()))
+def _lasting(board: Board) -> dict[tuple[str, str], str]:
+    """What does not depend on the model, by hash and field."""
+    incidents = {("incidents", _encode(at)): _encode(one) for at, one in board.incidents.items()}
+    tilts = {("tilts", _encode(at)): str(tilt) for at, tilt in board.tilts.items() if tilt != 1}
+    return incidents | tilts
 
 
 def _encode(value: object) -> str:

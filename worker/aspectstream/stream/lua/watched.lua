@@ -11,11 +11,12 @@ for name, watches in pairs(argument.watches) do
   end
   redis.call('EXPIRE', key(name), argument.watch_seconds)
 end
-for series, incident in pairs(argument.incidents) do
-  if incident == '' then
-    redis.call('HDEL', key('incidents'), series)
+for _, field in ipairs(argument.fields) do
+  local name, series, value = unpack(field)
+  if value == '' then
+    redis.call('HDEL', key(name), series)
   else
-    redis.call('HSET', key('incidents'), series, incident)
+    redis.call('HSET', key(name), series, value)
   end
 end
 for _, alert in ipairs(argument.alerts) do

@@ -2,6 +2,7 @@
 import * as views from "./views.js";
 
 const REFRESH_MILLISECONDS = 3000;
+const MOST_WINDOWS = 1500;
 const DAY = 24 * 3600 * 1000;
 
 const $ = (id) => document.getElementById(id);
@@ -30,6 +31,11 @@ function draw(id, data, view) {
 }
 
 function chooseScope(overview) {
+  const periods = [...form.elements.days.options];
+  const longest = (MOST_WINDOWS * Math.max(...overview.window_minutes)) / 1440;
+  for (const period of periods) period.disabled = period.value >= longest;
+  if (form.elements.days.value >= longest) periods.findLast((one) => !one.disabled).selected = true;
+
   const { product, days, ending } = Object.fromEntries(new FormData(form));
   const end = ending ? Date.parse(ending) + DAY : Date.parse(overview.now) + 1000;
   // A time with no zone is read by the ledger's clock.

@@ -114,9 +114,9 @@ function row(name, category, figure, share, onclick) {
 
 export function worsening(products, read) {
   if (!products.length) return [note("No product stands out.")];
-  return products.map(({ product_id: product, category, negative, mentions, baseline }) =>
+  return products.map(({ product_id: product, category, since, negative, mentions, baseline }) =>
     row(product, category, `${negative} of ${mentions}, usually ${percent(baseline)}`, negative / mentions, () =>
-      read(`${product}: ${category}`, { product, category, polarity: "negative" }),
+      read(`${product}: ${category}`, { product, category, since, polarity: "negative" }),
     ),
   );
 }
