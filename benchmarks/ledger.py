@@ -21,7 +21,8 @@ from aspectstream.settings import LedgerSettings, WebSettings, WorkerSettings
 from aspectstream.stream.alerts.watcher import watch_mentions
 from aspectstream.stream.ledger import Ledger
 from aspectstream.stream.migration import open_ledger
-from aspectstream.stream.store import Store, connect_redis
+from aspectstream.stream.redis import connect_redis
+from aspectstream.stream.store import Store
 from aspectstream.stream.versions import entry_of
 from aspectstream.web.server import serve
 from scripts.services import Redis
@@ -38,7 +39,7 @@ def main(*, reviews: int = 1_000_000, products: int = 50_000) -> None:
 
 
 async def _measure(settings: LedgerSettings, reviews: int, products: int) -> None:
-    async with connect_redis(settings.redis) as redis:
+    async with connect_redis(settings) as redis:
         ledger = Ledger(store := Store(redis, "aspects"), settings, WorkerSettings())
         await open_ledger(ledger)
         await redis.config_set("appendonly", "no", "save", "")

@@ -28,3 +28,9 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: Some records are not reviews. See `aspectstream dead-letters list`.
+
+      - alert: AspectstreamReviewsLost
+        expr: aspectstream_lost_offsets_total > 0
+        labels: {severity: critical}
+        annotations:
+          summary: Kafka deleted reviews before this worker read them. Its log names the offsets.

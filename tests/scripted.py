@@ -53,6 +53,9 @@ class ScriptedEngine:
     async def revive(self):
         pass
 
+    def abandon(self):
+        pass
+
     async def complete(self, request):
         self.requests.append(request)
         if self.failures_left:

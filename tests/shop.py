@@ -51,6 +51,7 @@ class Shop:
             partitions=partitions,
         )
         self.settings = WorkerSettings(drain_seconds=1)
+        self.input_partitions = partitions
         self.ledger = LedgerSettings(redis=redis_url)
 
     @property
@@ -204,4 +205,7 @@ class Shop:
         return [json.loads(record.value) for record in await self.read(topic)]
 
     def _partitions(self, topic):
-        return [TopicPartition(topic, number) for number in range(self.topics.partitions)]
+        count = (
+            self.input_partitions if topic == self.topics.input_topic else self.topics.partitions
+        )
+        return [TopicPartition(topic, number) for number in range(count)]

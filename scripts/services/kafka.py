@@ -31,6 +31,10 @@ API_VERSIONS_REQUEST = struct.pack(">ihhih", 10, 18, 0, 1, -1)
 
 
 class Kafka(Server):
+    # A test may add lines to server.properties, and options for formatting the storage.
+    more_properties = ""
+    format_options: tuple[str, ...] = ()
+
     @staticmethod
     def install() -> list[str | Path]:
         """Return the command for a JVM that has Kafka on its class path."""
@@ -44,10 +48,11 @@ class Kafka(Server):
         settings = self.directory / "server.properties"
         template = Template(PROPERTIES.read_text())
         controller = f"{HOST}:{free_port()}"
-        settings.write_text(template.substitute(broker=self.address, controller=controller))
+        own = template.substitute(broker=self.address, controller=controller)
+        settings.write_text(own + Template(self.more_properties).substitute(controller=controller))
 
         if not (self.directory / "data" / "meta.properties").exists():
-            options = ["--cluster-id", CLUSTER_ID, "--config", settings.name]
+            options = ["--cluster-id", CLUSTER_ID, "--config", settings.name, *self.format_options]
             run(*jvm, "kafka.tools.StorageTool", "format", *options, cwd=self.directory)
 
         return [*jvm, "kafka.Kafka", settings]

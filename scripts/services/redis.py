@@ -9,6 +9,8 @@ SETTINGS = Path(__file__).with_name("redis.conf")
 
 
 class Redis(Server):
+    more_options: tuple[str | Path, ...] = ()
+
     @staticmethod
     def install() -> Path:
         return REDIS.locate()
@@ -18,7 +20,15 @@ class Redis(Server):
         return f"redis://{self.address}/0"
 
     def prepare(self) -> list[str | Path]:
-        return [self.install(), SETTINGS, "--bind", HOST, "--port", str(self.port)]
+        return [
+            self.install(),
+            SETTINGS,
+            "--bind",
+            HOST,
+            "--port",
+            str(self.port),
+            *self.more_options,
+        ]
 
     def is_serving(self) -> bool:
         return self._ask(b"PING\r\n") == b"+PONG\r\n"

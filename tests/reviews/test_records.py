@@ -8,8 +8,12 @@ from hypothesis import strategies as st
 
 from aspectstream.errors import ReviewError
 from aspectstream.reviews.fields import Fields
-from aspectstream.reviews.records import MAX_RECORD_BYTES, decode_review
+from aspectstream.reviews.records import MAX_RECORD_BYTES, as_record, decode_json, to_review
 from aspectstream.reviews.review import Review
+
+
+def decode_review(value, fields):
+    return to_review(as_record(decode_json(value)), fields)
 
 
 def decode(record, **fields):

@@ -14,6 +14,7 @@ from redis.asyncio import Redis
 from aspectstream.errors import SettingsError
 from aspectstream.reviews.fields import Fields
 from aspectstream.settings import KafkaSettings, LedgerSettings, WorkerSettings
+from aspectstream.stream.decoding import Decoder
 from aspectstream.stream.ledger import Ledger
 from aspectstream.stream.migration import open_ledger
 from aspectstream.stream.pipeline import Pipeline
@@ -67,7 +68,7 @@ class Topics:
         ledger = self.ledger()
         publisher = Publisher(Broker(), ledger, self.settings)
         extractor = make_extractor(strategy="single")
-        return Pipeline(extractor, ledger, publisher, Fields(), Vitals(600)), publisher
+        return Pipeline(extractor, ledger, publisher, Decoder(Fields()), Vitals(600)), publisher
 
     def revisions(self):
         return [event["revision"] for event in self.events if "revision" in event]
@@ -253,7 +254,9 @@ async def test_only_the_latest_reviews_are_quoted(client):
     topics = await Topics(client).open()
     store = topics.ledger().store
     ledger = Ledger(store, LedgerSettings(quoted_reviews=2), WorkerSettings())
-    pipeline = Pipeline(make_extractor(), ledger, topics.worker()[1], Fields(), Vitals(600))
+    pipeline = Pipeline(
+        make_extractor(), ledger, topics.worker()[1], Decoder(Fields()), Vitals(600)
+    )
     for day in (3, 1, 4, 2):
         await pipeline.process(
             record(day, "The tea is bad", f"r{day}", created_at=f"2026-12-0{day}")

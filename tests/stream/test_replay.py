@@ -150,7 +150,7 @@ async def test_a_replay_respects_a_deletion_outside_its_range_and_alerts_nobody(
 async def test_a_dropped_replay_leaves_nothing_and_does_not_pass_for_finished(shop):
     await shop.send(*teas(2))
     await replayed(shop)
-    await drop_replay(shop.topics, shop.ledger.redis, "a")
+    await drop_replay(shop.topics, shop.ledger, "a")
 
     async with connect(shop.topics, {}) as broker, Redis.from_url(shop.ledger.redis) as client:
         left = [*await broker.config.admin_client.list_topics(), *map(str, await client.keys())]

@@ -113,9 +113,9 @@ async def test_two_customers_may_write_the_same_words(shop):
 
 async def test_an_edit_replaces_the_counts_and_an_older_version_does_not(shop):
     await shop.send(
-        review("r1", "The tea is good", updated_at="2027-01-02T11:00:00Z"),
-        review("r1", "The price is bad", updated_at="2027-01-02T13:00:00Z"),
-        review("r1", "The box is okay", updated_at="2027-01-02T12:00:00Z"),
+        review("r1", "The tea is good", updated_at="2024-01-02T11:00:00Z"),
+        review("r1", "The price is bad", updated_at="2024-01-02T13:00:00Z"),
+        review("r1", "The box is okay", updated_at="2024-01-02T12:00:00Z"),
     )
     async with shop.worker():
         await shop.settle()

@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any, Literal
 from zoneinfo import ZoneInfo
 
@@ -125,14 +126,58 @@ class KafkaSettings:
     partitions: int = 6
     """How many partitions a topic gets if it has to be created."""
 
+    create_topics: bool = True
+    """Create the topics that are missing. Otherwise a missing topic is an error."""
+
+    schema_registry: str | None = field(default=None, repr=False)
+    """The URL of a Confluent-compatible registry, for Avro, Protobuf and JSON Schema."""
+
+    kafka_tls: bool | None = None
+    """Connect with TLS. By default on if a certificate or SASL is set."""
+
+    kafka_ca: Path | None = None
+    """The authority that signed the brokers' certificates, in PEM. By default the system's."""
+
+    kafka_certificate: Path | None = None
+    """Our own certificate in PEM, for mutual TLS."""
+
+    kafka_key: Path | None = None
+    """Its private key, unless that is in the same file."""
+
+    kafka_sasl: Literal["plain", "scram-sha-256", "scram-sha-512", "oauthbearer"] | None = None
+    """How to log in."""
+
+    kafka_user: str | None = None
+    """The user's name, or OAuth's client id."""
+
+    kafka_password: str | None = field(default=None, repr=False)
+    """The password, the client secret or the token. Set it as ASPECTSTREAM_KAFKA_PASSWORD."""
+
+    kafka_password_file: Path | None = None
+    """A file that holds it. A token is read from there again for each connection."""
+
+    kafka_token_url: str | None = None
+    """oauthbearer: where the client id and secret are exchanged for tokens."""
+
+    kafka_scope: str | None = None
+    """oauthbearer: the scope to ask for there."""
+
     def __post_init__(self) -> None:
         _require_at_least(1, self, "partitions")
+        _require_url(self, "schema_registry", "kafka_token_url")
+        if bool(self.kafka_sasl) != bool(self.kafka_password or self.kafka_password_file):
+            raise SettingsError("--kafka-sasl and a Kafka password need each other")
         for topic in (self.input_topic, self.output_topic):
             if not re.fullmatch(r"[A-Za-z0-9._-]{1,200}", topic):
                 raise SettingsError(f"{topic!r} is no topic name: use letters, digits, . _ and -")
         derived = (self.windows_topic, self.alerts_topic, self.dead_letters_topic)
         if self.input_topic in (self.output_topic, *derived):
             raise SettingsError(f"{self.input_topic!r} cannot be both the input and an output")
+
+    @property
+    def uses_tls(self) -> bool:
+        implied = bool(self.kafka_ca or self.kafka_certificate or self.kafka_sasl)
+        return implied if self.kafka_tls is None else self.kafka_tls
 
     @property
     def windows_topic(self) -> str:
@@ -154,7 +199,10 @@ class KafkaSettings:
 @dataclass(frozen=True, kw_only=True)
 class LedgerSettings:
     redis: str = field(default="redis://127.0.0.1:6379/0", repr=False)
-    """The URL of the Redis that holds the ledger."""
+    """The URL of the Redis that holds the ledger: redis://, rediss:// or redis+sentinel://."""
+
+    redis_password_file: Path | None = None
+    """A file that holds the password, if the URL does not."""
 
     window_minutes: tuple[int, ...] = (60, 1440)
     """The windows' lengths; repeat the flag for several. A ledger keeps those it started with."""
@@ -203,15 +251,17 @@ class WorkerSettings:
     session_timeout_ms: int = 30_000
     """How long Kafka waits for a silent worker before it hands its partitions to another."""
 
+    engine_seconds: float = 300
+    """How long the engine may take over one answer, before that counts as its failure."""
+
     stuck_seconds: float = 600
     """Liveness fails once work has stood still for this long, with no outage to explain it."""
 
     def __post_init__(self) -> None:
         _require_at_least(0, self, "alert_hours", "linger_ms", "cache_size", "drain_seconds")
-        _require_at_least(1, self, "batch_size", "max_in_flight", "stuck_seconds")
+        _require_at_least(1, self, "batch_size", "max_in_flight", "engine_seconds", "stuck_seconds")
         _require_at_least(1000, self, "session_timeout_ms")
-        if self.webhook and not re.fullmatch(_URL, self.webhook):
-            raise SettingsError("--webhook must be a URL such as https://chat.example/hooks/1")
+        _require_url(self, "webhook")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -235,3 +285,11 @@ def _require_at_least(least: int, settings: object, *names: str) -> None:
         value = getattr(settings, name)
         if value is not None and value < least:
             raise SettingsError(f"--{name.replace('_', '-')} must be at least {least}, not {value}")
+
+
+def _require_url(settings: object, *names: str) -> None:
+    for name in names:
+        if (url := getattr(settings, name)) and not re.fullmatch(_URL, url):
+            raise SettingsError(
+                f"--{name.replace('_', '-')} must be a URL such as https://host/path"
+            )

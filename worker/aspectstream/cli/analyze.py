@@ -35,7 +35,7 @@ def analyze(
     Parameters
     ----------
     file
-        A CSV, TSV, JSON Lines or JSON file of reviews.
+        A CSV, TSV, JSON Lines, JSON, xlsx or Parquet file of reviews.
     """
     from aspectstream.api import open_extractor
     from aspectstream.cli.exports import CheckedExport

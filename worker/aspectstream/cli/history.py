@@ -76,7 +76,7 @@ def replay(
     from aspectstream.stream import replay as replaying
 
     if drop:
-        run_until_signal(replaying.drop_replay(topics, ledger.redis, name))
+        run_until_signal(replaying.drop_replay(topics, ledger, name))
         return
 
     start, end = (_read_time(time, ledger.time_zone) for time in (since, until))

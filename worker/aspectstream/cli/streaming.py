@@ -101,7 +101,7 @@ def send(
     Parameters
     ----------
     file
-        A CSV, TSV, JSON Lines or JSON file of reviews.
+        A CSV, TSV, JSON Lines, JSON, xlsx or Parquet file of reviews.
     """
     from aspectstream.cli.exports import CheckedExport
     from aspectstream.stream.send import send_reviews

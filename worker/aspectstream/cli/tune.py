@@ -124,15 +124,16 @@ def _read_files(votes: "Votes", export: Path, results: Path, fields: Fields) -> 
 
 
 async def _read_topics(votes: "Votes", topics: KafkaSettings, fields: Fields) -> None:
+    from aspectstream.stream.decoding import Decoder
     from aspectstream.stream.reading import read_events, read_records
-    from aspectstream.stream.records import read_version
 
     async for result in read_events(topics, topics.output_topic, Result):
         votes.add_result(result)
+    decoder = Decoder(fields, topics.schema_registry)
     async for record in read_records(topics, topics.input_topic):
         # What is no review is on the dead letter topic already.
         with suppress(ReviewError):
-            if (version := read_version(record, fields)).review:
+            if (version := await decoder.read(record)).review:
                 votes.add_review(version.review_id, version.review)
 
 

@@ -74,4 +74,7 @@ class Engine(Protocol):
     async def revive(self) -> None:
         """If the engine has died, start it again with the same pins."""
 
+    def abandon(self) -> None:
+        """Take the engine for dead, as when it no longer answers."""
+
     async def complete(self, request: Request) -> Completion: ...

@@ -83,6 +83,9 @@ class VllmEngine:
         except (SettingsError, EngineDeadError) as error:
             raise EngineUnavailableError(str(error)) from error
 
+    def abandon(self) -> None:
+        self._ready = False
+
     async def close(self) -> None:
         self._ready = False
         await self._pins.aclose()

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from msgspec.structs import replace
 
 from aspectstream.concurrency import gather
-from aspectstream.engines.protocol import Completion, Engine
+from aspectstream.engines.protocol import Completion, Engine, Request
 from aspectstream.extraction.answers import split_answer, to_labels
 from aspectstream.extraction.lists import split_list
 from aspectstream.extraction.requests import Requests
@@ -37,6 +37,13 @@ class Prompter:
             for question in questions
         )
         return [self.engine.identity, self.task, *probes]
+
+    def sample_request(self, question: Question) -> Request:
+        """One that no working engine fails."""
+        sentence = "The product is good."
+        return self._requests.free(sentence, question) or self._requests.constrained(
+            sentence, question
+        )
 
     async def ask(self, sentence: str, questions: Sequence[Question]) -> list[Answer]:
         return await gather(self._answer(sentence, question) for question in questions)

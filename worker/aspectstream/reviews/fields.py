@@ -37,6 +37,9 @@ class Fields:
     day_first: bool | None = None
     """Whether 01/02/2027 is 1 February (true) or 2 January (false). Never guessed."""
 
+    sheet: str | None = None
+    """Which sheet of a workbook to read, if several hold reviews."""
+
     def path(self, field: str) -> str | None:
         """The name or path that is set for one of a review's fields."""
         path: str | None = getattr(self, field)

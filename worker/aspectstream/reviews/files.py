@@ -1,4 +1,4 @@
-"""Reviews from a shop's export: CSV, TSV, JSON Lines or a JSON array."""
+"""Reviews from a shop's export: CSV, TSV, JSON Lines, a JSON array, xlsx or Parquet."""
 
 import csv
 import re
@@ -55,7 +55,7 @@ def read_reviews(
         for number, row in enumerate(export.rows(), start=1):
             yield row if isinstance(row, BadRow) else _read_row(row, number, survey)
     except UnicodeDecodeError:
-        raise FileError(f"{path}: not UTF-8 text; save it as CSV UTF-8 or JSON Lines") from None
+        raise FileError(f"{path}: not UTF-8 text; save it as CSV UTF-8 or .xlsx") from None
     except OSError as error:
         raise FileError(f"{path}: {error.strerror}") from None
     except (FileError, csv.Error) as error:
@@ -65,6 +65,18 @@ def read_reviews(
 def _open_export(path: Path, fields: Fields) -> Export:
     if path.exists() and not path.is_file():
         raise FileError("not a regular file; a folder or a pipe cannot be read")
+
+    # Their libraries are slow to import, and most files need neither.
+    with path.open("rb") as binary:
+        magic = binary.read(4)
+    if magic == b"PK\x03\x04":
+        from aspectstream.reviews.workbooks import open_workbook
+
+        return open_workbook(path, fields)
+    if magic == b"PAR1":
+        from aspectstream.reviews.parquet_files import open_parquet
+
+        return open_parquet(path)
 
     with path.open(encoding="utf-8-sig") as file:
         start = file.read(4096)

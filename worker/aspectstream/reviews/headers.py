@@ -29,9 +29,9 @@ class Header(Struct, frozen=True, kw_only=True):
     usual_width: int
 
 
-def find_header(lines: Sequence[str], fields: Fields) -> Header:
+def find_header(lines: Sequence[str], fields: Fields, delimiters: str = _DELIMITERS) -> Header:
     """The header among a file's first lines, which may start with titles and empty rows."""
-    candidates = [header for mark in _DELIMITERS for header in _candidates(lines, mark)]
+    candidates = [header for mark in delimiters for header in _candidates(lines, mark)]
     if not candidates:
         raise FileError("the file is empty")
 

@@ -17,16 +17,22 @@ Record = Mapping[str, object]
 _MISSING = object()
 
 
-def decode_review(value: bytes, fields: Fields) -> Review:
-    """The review in a Kafka record's value. Raises ReviewError, and nothing else."""
+def decode_json(value: bytes) -> object:
+    """A Kafka record's value. Raises ReviewError, and nothing else."""
     check_size(len(value))
     try:
-        text = value.decode("utf-8-sig")
+        return _parse(value.decode("utf-8-sig"))
     except UnicodeDecodeError as error:
         raise ReviewError(f"the record is not UTF-8 (byte {error.start})") from None
 
-    values = pick_values(parse_record(text), _paths(fields))
-    return make_review(values, fields.day_first)
+
+def to_review(record: Record, fields: Fields) -> Review:
+    return make_review(pick_values(record, _paths(fields)), fields.day_first)
+
+
+def pick_id(record: Record, fields: Fields) -> Record:
+    """The part of the record that is its review's id. Empty if it has no such field."""
+    return find_values(record, {"review_id": fields.review_id or "review_id"})
 
 
 def check_size(size: int) -> None:
@@ -35,17 +41,23 @@ def check_size(size: int) -> None:
 
 
 def parse_record(text: str) -> Record:
+    return as_record(_parse(text))
+
+
+def as_record(value: object) -> Record:
+    if not isinstance(value, dict):
+        raise ReviewError("the record is not a JSON object")
+    return value
+
+
+def _parse(text: str) -> object:
     try:
-        record = msgspec.json.decode(text)
+        return msgspec.json.decode(text)
     except msgspec.DecodeError as error:
         detail = str(error).removeprefix("JSON is malformed: ")
         raise ReviewError(f"the record is not valid JSON: {detail}") from None
     except RecursionError:
         raise ReviewError("the record is nested too deeply") from None
-
-    if not isinstance(record, dict):
-        raise ReviewError("the record is not a JSON object")
-    return record
 
 
 def pick_values(record: Record, paths: Mapping[str, str]) -> dict[str, object]:

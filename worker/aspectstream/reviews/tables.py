@@ -14,7 +14,7 @@ from aspectstream.reviews.headers import Header, find_header
 from aspectstream.reviews.records import MAX_RECORD_BYTES
 from aspectstream.reviews.rows import BadRow, Row
 
-_HEADER_SEARCH_LINES = 50
+HEADER_SEARCH_LINES = 50
 
 # Far above the largest record, so that an oversized row is still read to its end and
 # reported as one, yet an unclosed quote cannot pull a whole file into memory.
@@ -34,7 +34,7 @@ class Table:
     def open(cls, path: Path, fields: Fields) -> Self:
         csv.field_size_limit(max(csv.field_size_limit(), _MAX_CELL_LENGTH))
         with _open(path) as file:
-            return cls(path, find_header(list(islice(file, _HEADER_SEARCH_LINES)), fields))
+            return cls(path, find_header(list(islice(file, HEADER_SEARCH_LINES)), fields))
 
     @property
     def columns(self) -> list[str]:

@@ -8,7 +8,7 @@ from dateutil import parser
 
 from aspectstream.reviews.fields import option
 
-_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _END = datetime(9001, 1, 1, tzinfo=UTC)
 _OUT_OF_RANGE = "is outside the years 1970 to 9000"
 _NOT_A_TIME = "is not a date or time"
@@ -16,6 +16,8 @@ _MAX_LENGTH = 100
 
 # As seconds this is the year 5138, and as milliseconds 1973.
 _FIRST_MILLISECONDS = 100_000_000_000
+# As milliseconds this is past the last year that we take, and as microseconds 1979.
+_FIRST_MICROSECONDS = 300_000_000_000_000
 # A smaller number is a year, a spreadsheet's count of days or a date, not a time before 1973.
 _FIRST_SECONDS = 100_000_000
 
@@ -46,7 +48,7 @@ def to_time(value: object, day_first: bool | None) -> datetime | None:
     time = _parse(text, day_first)
     if time.tzinfo is None:
         time = time.replace(tzinfo=UTC)
-    if not _EPOCH <= time < _END:
+    if not EPOCH <= time < _END:
         raise ValueError(_OUT_OF_RANGE)
 
     time = time.astimezone(UTC)
@@ -80,9 +82,11 @@ def _from_epoch(number: float) -> datetime:
     if 0 < number < _FIRST_SECONDS:
         raise ValueError("is too small for epoch seconds; write it as a full date")
     try:
+        if number >= _FIRST_MICROSECONDS:
+            return EPOCH + timedelta(microseconds=number)
         if number >= _FIRST_MILLISECONDS:
-            return _EPOCH + timedelta(milliseconds=number)
-        return _EPOCH + timedelta(seconds=number)
+            return EPOCH + timedelta(milliseconds=number)
+        return EPOCH + timedelta(seconds=number)
     except OverflowError:
         raise ValueError(_OUT_OF_RANGE) from None
 

@@ -56,7 +56,7 @@ def _to_name(value: object) -> str | None:
     return str(value).removesuffix(".0")
 
 
-def _to_id(value: object) -> str | None:
+def to_id(value: object) -> str | None:
     name = _to_name(value)
     if name is None:
         return None
@@ -87,8 +87,8 @@ def _to_rating(value: object) -> float | None:
 
 
 _CONVERTERS: dict[str, Callable[[object], object]] = {
-    "review_id": _to_id,
-    "product_id": _to_id,
+    "review_id": to_id,
+    "product_id": to_id,
     "title": _to_text,
     "text": _to_text,
     "rating": _to_rating,

@@ -5,7 +5,7 @@ from datetime import datetime, timedelta
 from functools import lru_cache
 from zoneinfo import ZoneInfo
 
-from aspectstream.stream.versions import EPOCH
+from aspectstream.reviews.times import EPOCH
 
 Bounds = tuple[int, int]
 

@@ -4,18 +4,28 @@ import asyncio
 import logging
 from collections.abc import Callable, Coroutine, Iterable
 from contextlib import suppress
+from functools import partial
 from time import monotonic
 from typing import Any, NamedTuple
 
 from aiokafka import ConsumerRebalanceListener, ConsumerRecord, TopicPartition
-from aiokafka.errors import IllegalStateError, KafkaError, KafkaTimeoutError
+from aiokafka.errors import (
+    IllegalStateError,
+    KafkaError,
+    KafkaTimeoutError,
+    NoOffsetForPartitionError,
+    OffsetOutOfRangeError,
+)
 from faststream import AckPolicy
 from faststream.kafka import KafkaBroker, Topic
 
 from aspectstream.concurrency import cancel, raise_if_cancelled
 from aspectstream.errors import AspectstreamError
 from aspectstream.settings import KafkaSettings, WorkerSettings
+from aspectstream.stream.kafka import read_commits
 from aspectstream.stream.offsets import Offsets
+from aspectstream.stream.outages import KAFKA
+from aspectstream.stream.witness import Witness
 
 log = logging.getLogger(__name__)
 
@@ -36,11 +46,20 @@ class Intake(ConsumerRebalanceListener):  # type: ignore[misc]
     """Each record is a task of its own: no batch waits for another, nor for its slowest review."""
 
     def __init__(
-        self, broker: KafkaBroker, kafka: KafkaSettings, settings: WorkerSettings, process: Process
+        self,
+        broker: KafkaBroker,
+        kafka: KafkaSettings,
+        settings: WorkerSettings,
+        process: Process,
+        witness: Witness,
     ) -> None:
+        self.lost_offsets = 0
         self.in_flight: dict[asyncio.Task[None], Flight] = {}
         self.polled_at = self.progressed_at = monotonic()
         self._process = process
+        self._witness = witness
+        self._read_commits = partial(read_commits, broker, kafka.consumer_group)
+        self._assignment, self._verified = 0, -1
         self._limit = settings.max_in_flight
         self._batch_size = min(settings.batch_size, settings.max_in_flight)
         self._offsets = Offsets()
@@ -52,7 +71,8 @@ class Intake(ConsumerRebalanceListener):  # type: ignore[misc]
             Topic(kafka.input_topic, declare=False),
             group_id=kafka.consumer_group,
             ack_policy=AckPolicy.MANUAL,
-            auto_offset_reset="earliest",
+            # With any other policy, aiokafka would pass over lost offsets in silence.
+            auto_offset_reset="none",
             isolation_level="read_committed",
             session_timeout_ms=settings.session_timeout_ms,
             heartbeat_interval_ms=min(settings.session_timeout_ms // 4, 3000),
@@ -74,6 +94,13 @@ class Intake(ConsumerRebalanceListener):  # type: ignore[misc]
                 batches = await self._consumer.getmany(
                     timeout_ms=POLL_MILLISECONDS, max_records=self._batch_size
                 )
+            except NoOffsetForPartitionError as error:
+                await self._restart(error.args[0], None)
+                continue
+            except OffsetOutOfRangeError as error:
+                for partition, offset in error.args[0].items():
+                    await self._restart(partition, offset)
+                continue
             except UnicodeDecodeError:
                 raise AspectstreamError(
                     "a record has a header whose name is not UTF-8, which Kafka's protocol "
@@ -93,20 +120,25 @@ class Intake(ConsumerRebalanceListener):  # type: ignore[misc]
                 ends = await self._consumer.end_offsets(self._consumer.assignment())
                 finished = self._offsets.committable()
                 for partition in ends.keys() - finished.keys():
-                    with suppress(IllegalStateError):
-                        finished[partition] = await self._consumer.position(partition)
+                    if (position := await self._position(partition)) is not None:
+                        finished[partition] = position
         except TimeoutError:
             raise KafkaTimeoutError("no answer") from None
         return {at.partition: max(end - finished.get(at, end), 0) for at, end in ends.items()}
 
     async def commit(self) -> None:
         """A commit that fails costs only a second reading of finished records."""
-        offsets = self._offsets.committable()
-        if offsets == self._committed:
-            return
+        offsets, assignment = self._offsets.committable(), self._assignment
         try:
             async with asyncio.timeout(COMMIT_TIMEOUT_SECONDS):
-                await self._consumer.commit(offsets)
+                await self._verify_ledger()
+                if assignment != self._assignment:
+                    return
+                if offsets != self._committed:
+                    testimony = self._witness.testify()
+                    await self._consumer.commit(
+                        {at: (one, testimony) for at, one in offsets.items()}
+                    )
         except (KafkaError, TimeoutError) as error:
             log.debug("Could not commit: %r", error)
         else:
@@ -130,6 +162,7 @@ class Intake(ConsumerRebalanceListener):  # type: ignore[misc]
         ours = set(assigned)
         self._offsets.keep_only(ours)
         self._committed = {}
+        self._assignment += 1
         for task, (partition, *_) in self.in_flight.items():
             if partition not in ours:
                 task.cancel()
@@ -138,11 +171,46 @@ class Intake(ConsumerRebalanceListener):  # type: ignore[misc]
             self._consumer.pause(*ours)
         log.info("Reading partitions %s", sorted(partition.partition for partition in ours))
 
+    async def _verify_ledger(self) -> None:
+        """Our commits replace what a partition's last owner saw, so check that first."""
+        assignment = self._assignment
+        inherited = {} if assignment == self._verified else await self._read_commits()
+        await self._witness.verify(commit.metadata for commit in inherited.values())
+        self._verified = assignment
+
+    async def _restart(self, partition: TopicPartition, wanted: int | None) -> None:
+        """Go on from the oldest record that is left."""
+        [oldest] = (
+            await KAFKA.call(lambda: self._consumer.beginning_offsets([partition]))
+        ).values()
+        with suppress(IllegalStateError):
+            self._consumer.seek(partition, oldest)
+        if wanted is not None and wanted < oldest:
+            self.lost_offsets += oldest - wanted
+            log.error(
+                "REVIEWS ARE LOST: Kafka deleted the offsets %d to %d of partition %d before they "
+                "were read. Send those reviews again, and raise the topic's retention",
+                *(wanted, oldest - 1, partition.partition),
+            )
+        elif wanted is not None:
+            log.error(
+                "Partition %d ends before our offset %d, so Kafka has lost records or the topic is "
+                "new. Reading it from its start",
+                *(partition.partition, wanted),
+            )
+
     async def _pass_gaps(self) -> None:
         """A partition may end in a transaction's marker, which is no record but has an offset."""
         for partition in self._offsets.committable():
-            with suppress(IllegalStateError):
-                self._offsets.reach(partition, await self._consumer.position(partition))
+            if (position := await self._position(partition)) is not None:
+                self._offsets.reach(partition, position)
+
+    async def _position(self, partition: TopicPartition) -> int | None:
+        """None just after a rebalance. Waiting could hold up the fetch that finds one."""
+        with suppress(IllegalStateError, TimeoutError):
+            async with asyncio.timeout(0):
+                return int(await self._consumer.position(partition))
+        return None
 
     def _launch(self, partition: TopicPartition, records: Iterable[ConsumerRecord]) -> None:
         if not self.in_flight:

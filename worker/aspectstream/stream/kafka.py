@@ -12,9 +12,10 @@ from aiokafka.admin.config_resource import ConfigResource, ConfigResourceType
 from aiokafka.errors import KafkaError, TopicAlreadyExistsError, for_code
 from faststream.kafka import KafkaBroker
 
-from aspectstream.errors import AspectstreamError
+from aspectstream.errors import AspectstreamError, SettingsError
 from aspectstream.settings import KafkaSettings
 from aspectstream.stream.outages import KAFKA
+from aspectstream.stream.security import broker_options, check_login, client_options
 
 log = logging.getLogger(__name__)
 
@@ -22,6 +23,7 @@ log = logging.getLogger(__name__)
 MAX_EVENT_BYTES = 16_000_000
 
 CLOSING_SECONDS = 5
+METADATA_MILLISECONDS = 15_000
 
 TopicConfig = Mapping[str, str]
 
@@ -53,7 +55,9 @@ async def connect(
     """A broker on which these topics exist. With `wait`, an outage is not an error."""
     broker = KafkaBroker(
         settings.kafka.split(","),
-        client_id="aspectstream",
+        **broker_options(settings),
+        # This is how soon new partitions are noticed.
+        metadata_max_age_ms=METADATA_MILLISECONDS,
         # Not idempotent: a repeated event is harmless, whereas one refused batch would break
         # an idempotent producer's sequence for good.
         acks="all",
@@ -66,8 +70,9 @@ async def connect(
 
     async def prepare() -> None:
         try:
+            await check_login(settings)
             await broker.connect()
-            await _create_missing(broker, topics, settings.partitions)
+            await _create_missing(broker, topics, settings)
         except BaseException:
             await _close(broker)
             raise
@@ -81,15 +86,11 @@ async def connect(
         await _close(broker)
 
 
-def client_options(settings: KafkaSettings) -> dict[str, Any]:
-    """For the clients that we make ourselves, beside FastStream's."""
-    return {"bootstrap_servers": settings.kafka.split(","), "client_id": "aspectstream"}
-
-
 @asynccontextmanager
 async def reporting_errors(settings: KafkaSettings, client: Any) -> AsyncIterator[None]:
     """Runs a consumer or a producer for a command, to which an outage is an error."""
     try:
+        await check_login(settings)
         await client.start()
         yield
     except KafkaError as error:
@@ -133,21 +134,35 @@ async def bound_compaction(broker: KafkaBroker, topic: str) -> None:
         log.warning("To erase deleted reviews in time, set max.compaction.lag.ms on %s", topic)
 
 
+async def read_commits(broker: KafkaBroker, group: str) -> dict[TopicPartition, Any]:
+    """Each has an `offset` and its `metadata`."""
+    admin = broker.config.admin_client
+    return dict(await KAFKA.call(lambda: admin.list_consumer_group_offsets(group)))
+
+
 async def _create_missing(
-    broker: KafkaBroker, topics: Mapping[str, TopicConfig], partitions: int
+    broker: KafkaBroker, topics: Mapping[str, TopicConfig], settings: KafkaSettings
 ) -> None:
     admin = broker.config.admin_client
     missing = topics.keys() - await admin.list_topics()
     if not missing:
         return
+    if not settings.create_topics:
+        raise SettingsError(
+            f"missing, or hidden from this user: the topics {', '.join(sorted(missing))}"
+        )
 
     replicas = min(len((await admin.describe_cluster())["brokers"]), 3)
     response = await admin.create_topics(
-        [NewTopic(name, partitions, replicas, topic_configs=topics[name]) for name in missing]
+        [
+            NewTopic(name, settings.partitions, replicas, topic_configs=topics[name])
+            for name in missing
+        ]
     )
     for name, code, *_ in response.topic_errors:
         if code not in (0, TopicAlreadyExistsError.errno):
-            raise for_code(code)(f"cannot create the topic {name}")
+            raise for_code(code)(f"the topic {name} is missing or hidden, and cannot be created")
+    log.info("Created the topics %s", ", ".join(sorted(missing)))
 
 
 async def _close(broker: KafkaBroker) -> None:

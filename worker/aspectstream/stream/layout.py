@@ -15,7 +15,7 @@ log = logging.getLogger(__name__)
 
 FORMAT_VERSION = 2
 
-State = Literal["open", "migrating", "rebuilding"]
+State = Literal["open", "migrating", "rebuilding", "damaged"]
 
 
 class LostLedgerError(AspectstreamError):
@@ -71,7 +71,7 @@ async def check_layout(store: Store, ours: Layout, *, must_exist: bool) -> Layou
     if not must_exist:
         await write_layout(store, ours, only_if_new=True)
     theirs = await REDIS.call(lambda: read_layout(store))
-    if theirs is None or theirs.state == "rebuilding":
+    if theirs is None or theirs.state in ("rebuilding", "damaged"):
         raise LostLedgerError
 
     # The migration counts every review again, so it can add lengths.

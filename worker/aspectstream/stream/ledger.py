@@ -12,10 +12,11 @@ from aspectstream.settings import LedgerSettings, WorkerSettings
 from aspectstream.stream import windows
 from aspectstream.stream.alerts.mentions import mention
 from aspectstream.stream.batching import Batcher
-from aspectstream.stream.layout import Layout, LostLedgerError
+from aspectstream.stream.layout import Layout
 from aspectstream.stream.quotes import quote_result
 from aspectstream.stream.store import Store
 from aspectstream.stream.versions import Entry
+from aspectstream.stream.witness import Witness
 
 _decode_entry = msgspec.json.Decoder(Entry).decode
 
@@ -46,12 +47,13 @@ class Change(Struct, kw_only=True, omit_defaults=True):
 class Ledger:
     def __init__(self, store: Store, settings: LedgerSettings, worker: WorkerSettings) -> None:
         self.store = store
+        self.witness = Witness(store)
         self.layout = Layout.of(settings)
         self._most_quoted = settings.quoted_reviews
         self._alert_hours = worker.alert_hours
 
         size, linger = worker.batch_size, worker.linger_ms / 1000
-        self._read = Batcher[str, Any](partial(store.run, "read"), size, linger)
+        self._read = Batcher[str, Any](self._read_all, size, linger)
         self._record = Batcher[Change, int](self._record_all, size)
         self._confirm = Batcher[Any, str | None](partial(store.run, "confirm_results"), size)
 
@@ -85,7 +87,7 @@ class Ledger:
             change.mention = mention(entry, result.extractor.fingerprint if result else "", 0)
             if result and result.revision > 1:
                 change.revised = msgspec.json.encode(result).decode()
-        await self._record_all(changes, restoring=True)
+        await self._record_all(changes)
 
     async def confirm_result(self, review_id: str, result: str) -> str | None:
         """Note that Kafka has the result. Returns a newer one, if that must be sent after it."""
@@ -108,9 +110,10 @@ class Ledger:
             change.quoted = quote_result(result) if self._most_quoted else ""
         return change
 
-    async def _record_all(self, changes: list[Change], *, restoring: bool = False) -> Sequence[int]:
-        call = {"changes": changes, "restoring": restoring, "most_quoted": self._most_quoted}
-        outcomes: Sequence[int] | None = await self.store.run("record", call)
-        if outcomes is None:
-            raise LostLedgerError
-        return outcomes
+    async def _read_all(self, ids: list[str]) -> Any:
+        return await self.witness.run("read", {"ids": ids})
+
+    async def _record_all(self, changes: list[Change]) -> Any:
+        return await self.witness.run(
+            "record", {"changes": changes, "most_quoted": self._most_quoted}
+        )

@@ -9,9 +9,10 @@ from msgspec.structs import replace
 
 from aspectstream.events import DeadLetter
 from aspectstream.settings import KafkaSettings
-from aspectstream.stream.kafka import MAX_EVENT_BYTES, client_options, reporting_errors
+from aspectstream.stream.kafka import MAX_EVENT_BYTES, reporting_errors
 from aspectstream.stream.reading import latest_events
 from aspectstream.stream.records import origin_header, position
+from aspectstream.stream.security import client_options
 
 
 async def open_letters(kafka: KafkaSettings) -> AsyncIterator[DeadLetter]:

@@ -25,6 +25,7 @@ async def open_ledger(ledger: Ledger, *, must_exist: bool = False) -> None:
     if not stored.is_current:
         log.info("Migrating the ledger to format %d", ledger.layout.version)
         await REDIS.call(lambda: _migrate(ledger))
+    await ledger.witness.begin()
 
 
 async def _migrate(ledger: Ledger) -> None:

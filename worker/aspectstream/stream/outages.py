@@ -11,6 +11,7 @@ from redis.exceptions import AuthenticationError, NoPermissionError, RedisError
 from tenacity import AsyncRetrying, RetryCallState, retry_if_exception, wait_random_exponential
 
 from aspectstream.engines.protocol import EngineUnavailableError
+from aspectstream.stream.security import find_tls_error
 
 log = logging.getLogger(__name__)
 
@@ -18,6 +19,9 @@ Outcome = TypeVar("Outcome")
 
 LONGEST_PAUSE_SECONDS = 10
 REMINDER_SECONDS = 60
+
+
+SERVICES: list["Service"] = []
 
 
 class Service:
@@ -29,6 +33,7 @@ class Service:
         self._reported_at: float | None = None
         self._waiting = 0
         self.recovered_at = -inf
+        SERVICES.append(self)
 
     @property
     def is_down(self) -> bool:
@@ -75,8 +80,9 @@ def _kafka_is_down(error: BaseException) -> bool:
 
 
 def _redis_is_down(error: BaseException) -> bool:
-    refused = isinstance(error, AuthenticationError | NoPermissionError)
-    return isinstance(error, RedisError) and not refused
+    refused = isinstance(error, AuthenticationError | NoPermissionError) or find_tls_error(error)
+    # Inside a script, a missing permission is an ordinary error.
+    return isinstance(error, RedisError) and not refused and "ACL failure" not in str(error)
 
 
 KAFKA = Service("Kafka", _kafka_is_down)

@@ -10,11 +10,10 @@ from aiokafka import ConsumerRecord
 from aspectstream.errors import ReviewError
 from aspectstream.events import Result
 from aspectstream.extraction.extractor import Extractor
-from aspectstream.reviews.fields import Fields
+from aspectstream.stream.decoding import Decoder
 from aspectstream.stream.ledger import Ledger
-from aspectstream.stream.outages import ENGINE
 from aspectstream.stream.publisher import Publisher
-from aspectstream.stream.records import dead_letter, read_version
+from aspectstream.stream.records import dead_letter
 from aspectstream.stream.tracing import continue_trace
 from aspectstream.stream.versions import Step, Version, advance, as_deleted, judge, revise
 from aspectstream.stream.vitals import Vitals
@@ -28,7 +27,7 @@ class Pipeline:
         extractor: Extractor,
         ledger: Ledger,
         publisher: Publisher,
-        fields: Fields,
+        decoder: Decoder,
         vitals: Vitals,
         deletions: Ledger | None = None,
     ) -> None:
@@ -36,7 +35,7 @@ class Pipeline:
         self._extractor = extractor
         self._ledger = ledger
         self._publisher = publisher
-        self._fields = fields
+        self._decoder = decoder
         self._deletions = deletions
         self._latency = vitals.latency
         self._tally = vitals.tally
@@ -48,7 +47,7 @@ class Pipeline:
         with self._latency.time(), continue_trace(record):
             try:
                 # 1. Decode.
-                await self.apply(read_version(record, self._fields))
+                await self.apply(await self._decoder.read(record))
             except ReviewError as error:
                 await self._publisher.dead_letter(dead_letter(record, str(error)))
                 self._tally["dead letters"] += 1
@@ -103,4 +102,4 @@ class Pipeline:
         if not review.text:
             # Shown in the log, where it gives away a wrong --fields.text.
             self._tally["with no text (see --fields.text)"] += 1
-        return await ENGINE.call(lambda: self._extractor.extract(review))
+        return await self._extractor.extract(review)

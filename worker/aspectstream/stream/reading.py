@@ -11,8 +11,9 @@ from aiokafka import AIOKafkaConsumer, ConsumerRecord, TopicPartition
 from aspectstream.errors import SettingsError
 from aspectstream.events import Result
 from aspectstream.settings import KafkaSettings
-from aspectstream.stream.kafka import client_options, reporting_errors
+from aspectstream.stream.kafka import reporting_errors
 from aspectstream.stream.records import position
+from aspectstream.stream.security import client_options
 
 log = logging.getLogger(__name__)
 

@@ -13,7 +13,8 @@ from aspectstream.stream.layout import Layout, check_server, write_layout
 from aspectstream.stream.ledger import Ledger
 from aspectstream.stream.publisher import Publisher
 from aspectstream.stream.reading import latest_results, read_events
-from aspectstream.stream.store import Store, connect_redis
+from aspectstream.stream.redis import connect_redis
+from aspectstream.stream.store import Store
 from aspectstream.stream.versions import entry_of
 from aspectstream.stream.windows import Place
 
@@ -24,7 +25,7 @@ async def rebuild(
     kafka: KafkaSettings, settings: LedgerSettings, on_restored: Callable[[int], None]
 ) -> None:
     """Replaces whatever Redis holds. An interrupted rebuild leaves a ledger that is refused."""
-    async with connect_redis(settings.redis) as redis, connect(kafka, {}) as broker:
+    async with connect_redis(settings) as redis, connect(kafka, {}) as broker:
         ledger = Ledger(store := Store(redis, kafka.output_topic), settings, WorkerSettings())
 
         # 1. Check all that could stop us, while the old ledger still stands.
@@ -50,6 +51,7 @@ async def rebuild(
             ascending = sorted(windows, key=lambda window: window.version)
             versions = {_place(window, ledger.layout): window.version for window in ascending}
             await store.run("raise_versions", versions)
+        await ledger.witness.begin()
         await write_layout(store, ledger.layout)
         await Publisher(broker, ledger, kafka).changed_windows()
 

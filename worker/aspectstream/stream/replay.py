@@ -3,27 +3,27 @@
 import asyncio
 import logging
 from collections.abc import Callable, Iterable
-from contextlib import suppress
 from dataclasses import replace
 from datetime import datetime
-from functools import partial
+from typing import Any
 
 import msgspec
 from aiokafka import AIOKafkaConsumer, ConsumerRecord, TopicPartition
-from aiokafka.errors import IllegalStateError, UnknownTopicOrPartitionError, for_code
+from aiokafka.errors import UnknownTopicOrPartitionError, for_code
 from faststream.kafka import KafkaBroker
 from msgspec import Struct
 
 from aspectstream.concurrency import gather, in_batches, race, raise_if_cancelled
 from aspectstream.errors import SettingsError
-from aspectstream.settings import KafkaSettings, WorkerSettings
-from aspectstream.stream.intake import Intake, Process
-from aspectstream.stream.kafka import connect, output_topics, require_no_workers
+from aspectstream.settings import KafkaSettings, LedgerSettings
+from aspectstream.stream.intake import Intake
+from aspectstream.stream.kafka import connect, output_topics, read_commits, require_no_workers
 from aspectstream.stream.ledger import Ledger
-from aspectstream.stream.outages import KAFKA, REDIS
+from aspectstream.stream.outages import REDIS
 from aspectstream.stream.pipeline import Pipeline
 from aspectstream.stream.reading import Ranges, open_reader, whole_topic
-from aspectstream.stream.store import Store, connect_redis
+from aspectstream.stream.redis import connect_redis
+from aspectstream.stream.store import Store
 from aspectstream.stream.versions import to_milliseconds, tombstone
 from aspectstream.stream.vitals import Vitals
 from aspectstream.stream.worker import Setup, open_worker
@@ -72,12 +72,9 @@ async def replay(live: Setup, name: str | None, extent: Extent, on_progress: OnP
         ranges = await _agree(store, ours, worker.broker, kafka)
 
         deletions = Ledger(Store(store.redis, live.kafka.output_topic), live.ledger, live.worker)
-        pipeline = Pipeline(
-            worker.extractor, worker.ledger, worker.publisher, setup.fields, vitals, deletions
-        )
-        intake = _RangeIntake(
-            worker.broker, kafka, setup.worker, pipeline.process, ranges, on_progress
-        )
+        pipeline = worker.build_pipeline(deletions)
+        parts = (worker.broker, kafka, setup.worker, pipeline.process, worker.ledger.witness)
+        intake = _RangeIntake(*parts, ranges=ranges, on_progress=on_progress)
         try:
             await worker.run(intake, pipeline)
             await _erase_deleted(store, deletions, pipeline)
@@ -86,9 +83,9 @@ async def replay(live: Setup, name: str | None, extent: Extent, on_progress: OnP
         await worker.publisher.changed_windows()
 
 
-async def drop_replay(live: KafkaSettings, redis_url: str, name: str | None) -> None:
+async def drop_replay(live: KafkaSettings, ledger: LedgerSettings, name: str | None) -> None:
     kafka = replay_topics(live, name)
-    async with connect_redis(redis_url) as redis, connect(kafka, {}) as broker:
+    async with connect_redis(ledger) as redis, connect(kafka, {}) as broker:
         store = Store(redis, kafka.output_topic)
         if not await redis.exists(store.key("replay")):
             raise SettingsError(f"there is no replay {kafka.output_topic}")
@@ -140,7 +137,7 @@ async def _offsets_at(
 
 async def _agree(store: Store, ours: Plan, broker: KafkaBroker, kafka: KafkaSettings) -> Ranges:
     key, output_topic = store.key("replay"), kafka.output_topic
-    used = await _read_commits(broker, kafka)
+    used = await read_commits(broker, kafka.consumer_group)
     if used and not await REDIS.call(lambda: store.redis.exists(key)):
         raise SettingsError(
             f"Kafka still has the offsets of an earlier {output_topic}: use a new name"
@@ -158,26 +155,11 @@ async def _agree(store: Store, ours: Plan, broker: KafkaBroker, kafka: KafkaSett
     return {TopicPartition(plan.input_topic, at): range(*ends) for at, ends in plan.offsets.items()}
 
 
-async def _read_commits(broker: KafkaBroker, kafka: KafkaSettings) -> dict[TopicPartition, int]:
-    admin = broker.config.admin_client
-    commits = await KAFKA.call(lambda: admin.list_consumer_group_offsets(kafka.consumer_group))
-    return {partition: commit.offset for partition, commit in commits.items()}
-
-
 class _RangeIntake(Intake):
     """Its group's committed offsets are the progress that processes share and resume from."""
 
-    def __init__(
-        self,
-        broker: KafkaBroker,
-        kafka: KafkaSettings,
-        settings: WorkerSettings,
-        process: Process,
-        ranges: Ranges,
-        on_progress: OnProgress,
-    ) -> None:
-        super().__init__(broker, kafka, settings, process)
-        self._read_commits = partial(_read_commits, broker, kafka)
+    def __init__(self, *parts: Any, ranges: Ranges, on_progress: OnProgress) -> None:
+        super().__init__(*parts)
         self._ranges = ranges
         self._on_progress = on_progress
         self._reading: set[TopicPartition] = set()
@@ -205,11 +187,8 @@ class _RangeIntake(Intake):
             if partition not in self._reading:
                 self._consumer.pause(partition)
                 continue
-            with suppress(IllegalStateError):
-                end, position = (
-                    self._ranges[partition].stop,
-                    await self._consumer.position(partition),
-                )
+            if (position := await self._position(partition)) is not None:
+                end = self._ranges[partition].stop
                 self._offsets.reach(partition, min(position, end))
                 if position >= end:
                     self._consumer.pause(partition)
@@ -219,7 +198,7 @@ class _RangeIntake(Intake):
         while True:
             commits = await self._read_commits()
             done = sum(
-                len(range(wanted.start, min(commits[partition], wanted.stop)))
+                len(range(wanted.start, min(commits[partition].offset, wanted.stop)))
                 for partition, wanted in self._ranges.items()
                 if partition in commits
             )

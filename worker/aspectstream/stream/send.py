@@ -8,10 +8,10 @@ import msgspec
 from msgspec.structs import replace
 
 from aspectstream.reviews.review import Review
+from aspectstream.reviews.times import EPOCH
 from aspectstream.settings import KafkaSettings
 from aspectstream.stream.kafka import connect, input_topics
 from aspectstream.stream.records import OWN_FIELDS_HEADER
-from aspectstream.stream.versions import EPOCH
 
 _UNACKNOWLEDGED = 2000
 _HEADERS = {"content-type": "application/json", OWN_FIELDS_HEADER[0]: OWN_FIELDS_HEADER[1].decode()}

@@ -1,17 +1,13 @@
 """One pipeline's keys in Redis, and the scripts that change them."""
 
-from collections.abc import AsyncIterator, Iterable
-from contextlib import asynccontextmanager
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
-from urllib.parse import urlsplit
 
 import msgspec
 from redis.asyncio import Redis
-from redis.exceptions import RedisError
 
 from aspectstream.concurrency import in_batches
-from aspectstream.errors import AspectstreamError, SettingsError
 from aspectstream.stream.outages import REDIS
 
 _BATCH = 500
@@ -38,21 +34,3 @@ class Store:
         # Every script is safe to repeat, which matters when only its reply was lost.
         packed = msgspec.msgpack.encode(argument)
         return await REDIS.call(lambda: self._scripts[script]([self._prefix], [packed]))
-
-
-@asynccontextmanager
-async def connect_redis(url: str) -> AsyncIterator[Redis]:
-    try:
-        # Part of such a password would pass for the host, which errors name.
-        if "@" in "".join(urlsplit(url)[2:]):
-            raise ValueError
-        redis = Redis.from_url(url, decode_responses=True, socket_timeout=10)
-    except ValueError:
-        raise SettingsError(
-            "--redis must be a URL such as redis://127.0.0.1:6379/0, with its password URL-encoded"
-        ) from None
-    try:
-        async with redis:
-            yield redis
-    except RedisError as error:
-        raise AspectstreamError(f"Redis: {error}") from error

@@ -6,8 +6,9 @@ from aiokafka import AIOKafkaConsumer
 
 from aspectstream.events import Alert, DeadLetter, Result, Window
 from aspectstream.settings import KafkaSettings
-from aspectstream.stream.kafka import client_options, connect, output_topics
+from aspectstream.stream.kafka import connect, output_topics
 from aspectstream.stream.reading import decode_event
+from aspectstream.stream.security import client_options
 
 Event = Result | Window | Alert | DeadLetter
 

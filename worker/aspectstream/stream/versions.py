@@ -1,6 +1,6 @@
 """Which version of a review counts: pure rules over a record and the ledger's entry."""
 
-from datetime import UTC, datetime, timedelta
+from datetime import datetime, timedelta
 from enum import Enum, auto
 from typing import NamedTuple
 
@@ -10,9 +10,10 @@ from msgspec.structs import replace
 from aspectstream.errors import AspectstreamError
 from aspectstream.events import Result, Source, Verdict
 from aspectstream.reviews.review import Review
+from aspectstream.reviews.times import EPOCH
 
-EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _MILLISECOND = timedelta(milliseconds=1)
+_CLOCK_SKEW = timedelta(days=2) // _MILLISECOND
 
 
 class Order(NamedTuple):
@@ -68,10 +69,18 @@ def judge(entry: Entry | None, version: Version) -> Step:
 
     if entry.deleted:
         # Only the review's own time can tell a new posting from a late copy.
-        written = version.review.updated_at or version.review.created_at
-        reposted = written and to_milliseconds(written) > entry.order.changed_at
+        written = claimed_time(
+            version.review.updated_at or version.review.created_at, version.order
+        )
+        reposted = written and written > entry.order.changed_at
         return Step.ANALYSE if reposted else Step.SKIP
     return Step.ADVANCE if version.content_hash == entry.content_hash else Step.ANALYSE
+
+
+def claimed_time(time: datetime | None, order: Order) -> int | None:
+    """A time far past its record's is a mistake, which would outrank every later edit."""
+    claimed = None if time is None else to_milliseconds(time)
+    return None if claimed is None or claimed > order.timestamp + _CLOCK_SKEW else claimed
 
 
 def _judge_tombstone(entry: Entry | None, order: Order) -> Step:

@@ -7,7 +7,7 @@ from prometheus_client import Histogram
 
 from aspectstream.extraction.extractor import Extractor
 from aspectstream.stream.intake import Intake
-from aspectstream.stream.outages import ENGINE, KAFKA, REDIS
+from aspectstream.stream.outages import SERVICES
 
 _LATENCY_BUCKETS = (0.01, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30, 60, 120, 300, 900)
 
@@ -27,17 +27,17 @@ class Vitals:
         self._stuck_seconds = stuck_seconds
 
     def why_not_ready(self) -> str | None:
-        if down := [service.name for service in (KAFKA, REDIS, ENGINE) if service.is_down]:
+        if down := [service.name for service in SERVICES if service.is_down]:
             return f"waiting for {' and '.join(down)}"
         return self.why_not_live() if self.running else "not started"
 
     def why_not_live(self) -> str | None:
         """Neither an idle worker nor one that waits out an outage is stuck."""
-        if not self.running or any(service.is_down for service in (KAFKA, REDIS, ENGINE)):
+        if not self.running or any(service.is_down for service in SERVICES):
             return None
         intake, extractor = self.running
         deadline = monotonic() - self._stuck_seconds
-        if max(service.recovered_at for service in (KAFKA, REDIS, ENGINE)) > deadline:
+        if max(service.recovered_at for service in SERVICES) > deadline:
             return None
 
         if min(extractor.deciding.values(), default=deadline) < deadline:

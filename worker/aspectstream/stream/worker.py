@@ -16,7 +16,9 @@ from aspectstream.settings import KafkaSettings, LedgerSettings, WorkerSettings
 from aspectstream.stream.alerts import delivery
 from aspectstream.stream.alerts.watcher import watch_mentions
 from aspectstream.stream.cache import RedisSentenceCache
+from aspectstream.stream.decoding import Decoder
 from aspectstream.stream.intake import Intake
+from aspectstream.stream.isolation import IsolatingEngine
 from aspectstream.stream.kafka import (
     CLOSING_SECONDS,
     bound_compaction,
@@ -24,13 +26,15 @@ from aspectstream.stream.kafka import (
     has_results,
     input_topics,
     output_topics,
+    read_commits,
 )
 from aspectstream.stream.ledger import Ledger
 from aspectstream.stream.migration import open_ledger
 from aspectstream.stream.outages import ENGINE, KAFKA, REDIS
 from aspectstream.stream.pipeline import Pipeline
 from aspectstream.stream.publisher import Publisher
-from aspectstream.stream.store import Store, connect_redis
+from aspectstream.stream.redis import connect_redis
+from aspectstream.stream.store import Store
 from aspectstream.stream.vitals import Vitals
 
 log = logging.getLogger(__name__)
@@ -57,10 +61,9 @@ class Setup:
 async def run_worker(setup: Setup, vitals: Vitals) -> None:
     """Run until cancelled; then finish the reviews in flight, and commit."""
     async with open_worker(setup, vitals) as worker:
-        pipeline = Pipeline(worker.extractor, worker.ledger, worker.publisher, setup.fields, vitals)
-        await worker.run(
-            Intake(worker.broker, setup.kafka, setup.worker, pipeline.process), pipeline
-        )
+        pipeline, witness = worker.build_pipeline(), worker.ledger.witness
+        intake = Intake(worker.broker, setup.kafka, setup.worker, pipeline.process, witness)
+        await worker.run(intake, pipeline)
 
 
 @asynccontextmanager
@@ -68,18 +71,23 @@ async def open_worker(setup: Setup, vitals: Vitals) -> AsyncIterator["Worker"]:
     kafka, cache_size = setup.kafka, setup.worker.cache_size
     async with AsyncExitStack() as stack:
         # The quick checks come first: a wrong address should not cost a model's start-up.
-        redis = await stack.enter_async_context(connect_redis(setup.ledger.redis))
+        redis = await stack.enter_async_context(connect_redis(setup.ledger))
         topics = input_topics(kafka) | output_topics(kafka)
         broker = await stack.enter_async_context(connect(kafka, topics, wait=True))
         ledger = Ledger(Store(redis, kafka.output_topic), setup.ledger, setup.worker)
         stack.push_async_callback(ledger.close)
         in_use = await KAFKA.call(lambda: has_results(kafka))
         await open_ledger(ledger, must_exist=in_use)
+        commits = await read_commits(broker, kafka.consumer_group)
+        await ledger.witness.verify(commit.metadata for commit in commits.values())
         if in_use:
             await KAFKA.call(lambda: bound_compaction(broker, kafka.output_topic))
 
         cache = RedisSentenceCache(redis, cache_size) if cache_size else None
         extractor = await stack.enter_async_context(setup.open_extractor(cache))
+        prompter = extractor.prompter
+        known_good = prompter.sample_request(extractor.strategy.questions[0])
+        prompter.engine = IsolatingEngine(prompter.engine, known_good, setup.worker.engine_seconds)
         yield Worker(setup, vitals, broker, ledger, extractor, Publisher(broker, ledger, kafka))
 
 
@@ -91,6 +99,12 @@ class Worker:
     ledger: Ledger
     extractor: Extractor
     publisher: Publisher
+
+    def build_pipeline(self, deletions: Ledger | None = None) -> Pipeline:
+        decoder = Decoder(self.setup.fields, self.setup.kafka.schema_registry)
+        return Pipeline(
+            self.extractor, self.ledger, self.publisher, decoder, self.vitals, deletions
+        )
 
     async def run(self, intake: Intake, pipeline: Pipeline) -> None:
         """Until cancelled, or until the intake ends."""

@@ -55,6 +55,8 @@ def _of_work(intake: Intake, extractor: Extractor) -> Iterator[Metric]:
     yield _gauge("in_flight", "Records fetched and not finished", len(intake.in_flight))
     yield _gauge("oldest_in_flight_seconds", "The age of the oldest of those", now - oldest)
 
+    yield CounterMetricFamily("aspectstream_lost_offsets", "Deleted unread", intake.lost_offsets)
+
     tally, usage = extractor.tally, extractor.usage
     counters = {
         "sentences": ("Sentences read, from a cache or not", tally["sentences"]),

@@ -11,7 +11,8 @@ import uvicorn
 
 from aspectstream.errors import SettingsError
 from aspectstream.settings import LedgerSettings, WebSettings
-from aspectstream.stream.store import Store, connect_redis
+from aspectstream.stream.redis import connect_redis
+from aspectstream.stream.store import Store
 from aspectstream.stream.vitals import Vitals
 from aspectstream.web.access import Access
 from aspectstream.web.app import build_app
@@ -41,7 +42,7 @@ async def serve(
         else:
             log.info("Dashboard: %s", url)
 
-        async with connect_redis(ledger.redis) as redis:
+        async with connect_redis(ledger) as redis:
             app = build_app(Store(redis, output_topic), access, vitals)
             config = uvicorn.Config(
                 app, log_config=None, lifespan="off", ws="none", timeout_graceful_shutdown=1

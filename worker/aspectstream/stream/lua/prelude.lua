@@ -5,6 +5,33 @@ local function key(name)
   return KEYS[1] .. name
 end
 
+local function is_open()
+  local format = redis.call('GET', key('format'))
+  return format and cjson.decode(format).state == 'open'
+end
+
+local function close_ledger()
+  redis.call('SET', key('format'), (redis.call('GET', key('format')):gsub('"open"', '"damaged"')))
+  return false
+end
+
+local function count_calls(caller)
+  return tonumber(redis.call('HGET', key('calls'), caller) or 0)
+end
+
+-- Counts a worker's call. False if the ledger is gone, or has lost an earlier one: see witness.py.
+local function admit()
+  if not argument.caller then
+    return true
+  elseif not is_open() then
+    return false
+  elseif count_calls(argument.caller) < argument.answered then
+    return close_ledger()
+  end
+  redis.call('HSET', key('calls'), argument.caller, argument.answered + 1)
+  return true
+end
+
 -- A row holds all categories of one window, six numbers each: the category's own number, the
 -- four totals and the version. Rows this short keep their hash in Redis's compact encoding.
 local CELL, VERSION = 6, 5

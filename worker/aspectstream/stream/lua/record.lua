@@ -1,8 +1,7 @@
 -- Replaces each review's entry, if it is still the one that the worker read, and moves all that
 -- follows from it. Returns 1 for each change that was made, and 0 for each that lost; or nil if
--- Redis has lost the ledger, or it is being restored by another.
-local format = redis.call('GET', key('format'))
-if not format or not (argument.restoring or cjson.decode(format).state == 'open') then
+-- the ledger is not whole.
+if not admit() then
   return false
 end
 
