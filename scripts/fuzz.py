@@ -9,6 +9,7 @@ from tempfile import TemporaryDirectory
 
 import atheris
 from aiokafka import ConsumerRecord
+from google.protobuf import struct_pb2
 from msgspec.structs import replace
 
 with atheris.instrument_imports(include=["aspectstream"]):
@@ -18,6 +19,7 @@ with atheris.instrument_imports(include=["aspectstream"]):
     from aspectstream.extraction.lists import split_list
     from aspectstream.extraction.spans import occurrences, words
     from aspectstream.extraction.tasks import TASKS
+    from aspectstream.reviews import schemas
     from aspectstream.reviews.fields import Fields
     from aspectstream.reviews.review import Review
     from aspectstream.reviews.sentences import clean, split_review
@@ -30,7 +32,27 @@ FORMATS = [
     for view in task.views
 ]
 DECODER = Decoder(Fields(product_id="items.0.sku"))
+AVRO = {
+    "type": "record",
+    "name": "R",
+    "fields": [
+        {"name": "text", "type": ["null", "string", {"type": "array", "items": "R"}]},
+        {"name": "created_at", "type": {"type": "long", "logicalType": "timestamp-micros"}},
+    ],
+}
+SCHEMAS = (
+    schemas.json,
+    schemas.avro({"": json.dumps(AVRO)}),
+    schemas.protobuf({"": struct_pb2.DESCRIPTOR.serialized_pb}),
+)
 LOOP = asyncio.new_event_loop()
+
+
+async def _find_schema(schema_id: int):
+    return SCHEMAS[schema_id % len(SCHEMAS)]
+
+
+DECODER._registry._find_decoder = _find_schema
 
 
 def answers(data: bytes) -> None:
@@ -91,7 +113,11 @@ def _seeds(target: str) -> list[bytes]:
         for time in times
     ]
     changes = [{"schema": 1, "payload": {"op": op, "source": 1, "after": rows[0]}} for op in "cd"]
-    return [b'{"id": 7}\n' + json.dumps(row).encode() for row in (*rows, *changes)]
+    framed = [
+        b"\n\0\0\0\0\x01\x02\x04Hi\x02",
+        b"\n\0\0\0\0\x02\0\n\x0c\n\x04text\x12\x04\x1a\x02Hi",
+    ]
+    return framed + [b'{"id": 7}\n' + json.dumps(row).encode() for row in (*rows, *changes)]
 
 
 if __name__ == "__main__":

@@ -1,5 +1,6 @@
 """A Redis with the durability that the ledger needs."""
 
+import shutil
 from pathlib import Path
 
 from scripts.services.programs import REDIS
@@ -22,7 +23,8 @@ class Redis(Server):
     def prepare(self) -> list[str | Path]:
         return [
             self.install(),
-            SETTINGS,
+            # A copy, because Redis may rewrite its file.
+            shutil.copy(SETTINGS, self.directory),
             "--bind",
             HOST,
             "--port",

@@ -14,13 +14,15 @@ def find_violations(truth, refused, results, windows, letters):
     """
     found = Counter()
     copies = defaultdict(set)
-    latest = {}
+    latest, last = {}, {}
     for value in results:
         result = json.loads(value)
+        last[result["review_id"]] = result
         copies[result["review_id"], result["revision"]].add(value)
         if result["revision"] >= latest.get(result["review_id"], result)["revision"]:
             latest[result["review_id"]] = result
     found["repeats that differ"] = sum(len(values) > 1 for values in copies.values())
+    found["stale after compaction"] = sum(last[name] != latest[name] for name in last)
 
     for name, expected in truth.items():
         if name not in latest:

@@ -21,6 +21,7 @@ from aiokafka.admin import AIOKafkaAdminClient, NewPartitions
 from confluent_kafka import Producer
 from redis.asyncio import Redis as RedisClient
 
+from aspectstream.stream.redis import SOCKET_SECONDS
 from scripts.services import Kafka, Redis
 from scripts.services.server import free_port
 from tests.faults import worker
@@ -30,6 +31,9 @@ from tests.faults.traffic import Traffic
 from tests.shop import Shop, eventually
 
 WORKERS = 3
+# Each outlasts the timeout that our client of it has.
+STALL_SECONDS = {"Kafka": worker.SESSION_SECONDS + 1, "Redis": SOCKET_SECONDS + 1}
+EXPECTED_EXITS = (None, 0, -signal.SIGKILL, -signal.SIGTERM)
 # Forked from a process that has imported all they need, workers start at once.
 PROCESSES = multiprocessing.get_context("forkserver")
 PROCESSES.set_forkserver_preload([worker.__name__])
@@ -90,7 +94,7 @@ class Storm:
         await asyncio.to_thread(self.workers[-1].start)
 
     async def _replace_the_dead(self):
-        self.crashes += sum((process.exitcode or 0) > 0 for process in self.workers)
+        self.crashes += sum(process.exitcode not in EXPECTED_EXITS for process in self.workers)
         self.workers = [process for process in self.workers if process.is_alive()]
         while len(self.workers) < WORKERS:
             await self._start()
@@ -167,7 +171,7 @@ async def storm_with_servers(folder, seed):
 
         async def restart(server):
             await asyncio.sleep(0.3)
-            os.kill(server.pid, signal.SIGKILL if server is redis else signal.SIGTERM)
+            os.kill(server.pid, storm.chance.choice([signal.SIGKILL, signal.SIGTERM]))
             await asyncio.to_thread(server.stop)
             await asyncio.to_thread(server.start)
 
@@ -197,7 +201,9 @@ async def storm_with_servers(folder, seed):
             storm.faults |= {
                 f"{server.name} restarts": partial(restart, server),
                 f"connections to {server.name} are cut": partial(cut, proxies[server.name]),
-                f"connections to {server.name} stall": partial(proxies[server.name].stall, 4),
+                f"connections to {server.name} stall": partial(
+                    proxies[server.name].stall, STALL_SECONDS[server.name]
+                ),
             }
         yield storm
 

@@ -44,6 +44,8 @@ class MoodyEngine(ScriptedEngine):
     def __init__(self, take):
         super().__init__()
         self.take, self.state = take, "well"
+        # So that a result which is computed again, rather than repeated, has other bytes.
+        self.model = f"process {os.getpid()}"
 
     async def revive(self):
         if self.state == "dead":

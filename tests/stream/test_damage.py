@@ -1,6 +1,8 @@
 """A Redis that rolls back, offsets that retention takes, and reviews that break the engine."""
 
 import asyncio
+import json
+from time import monotonic
 
 import pytest
 from aiokafka import TopicPartition
@@ -10,7 +12,11 @@ from redis.asyncio import Redis
 from aspectstream.engines.protocol import EngineUnavailableError
 from aspectstream.stream.kafka import connect
 from aspectstream.stream.layout import LostLedgerError
+from aspectstream.stream.ledger import Ledger
+from aspectstream.stream.migration import open_ledger
 from aspectstream.stream.rebuild import rebuild
+from aspectstream.stream.redis import connect_redis
+from aspectstream.stream.store import Store
 from aspectstream.stream.vitals import Vitals
 from tests.scripted import ScriptedEngine
 from tests.shop import eventually, review
@@ -63,6 +69,26 @@ async def test_a_rollback_stops_the_workers_until_a_rebuild(shop, while_running)
     assert (await shop.totals()).total() == 2 * 3
 
 
+async def test_neither_a_stalled_call_nor_a_worker_from_before_a_rebuild_closes_the_ledger(shop):
+    async with connect_redis(shop.ledger) as client:
+        store = Store(client, "topic")
+        old, new = (Ledger(store, shop.ledger, shop.settings) for _ in range(2))
+        await open_ledger(old)
+        for _ in range(3):
+            await old.read("r1")
+        born, calls = json.loads(old.witness.testify())
+        await store.run(
+            "read", {"ids": [], "caller": next(iter(calls)), "answered": 0, "born": born}
+        )
+        await old.read("r1")
+
+        await store.clear()
+        await open_ledger(new)
+        with pytest.raises(LostLedgerError):
+            await old.read("r1")
+        await new.witness.verify([old.witness.testify()])
+
+
 async def test_offsets_lost_to_retention_are_reported(shop, caplog):
     await shop.send(review("r0", "The tea is good"), partition=0)
     async with shop.worker():
@@ -110,7 +136,7 @@ async def test_a_review_that_kills_or_hangs_the_engine_is_the_only_dead_letter(s
     [letter] = await shop.dead_letters()
     assert (letter["offset"], len(await shop.results())) == (50, 100)
     assert "the engine fails on this review" in letter["reason"]
-    assert engine.deaths == (3 if word == "poison" else 0)
+    assert engine.deaths == (4 if word == "poison" else 0)
 
 
 async def test_an_engine_that_fails_everything_gets_pauses_and_causes_no_dead_letter(shop):
@@ -121,9 +147,12 @@ async def test_an_engine_that_fails_everything_gets_pauses_and_causes_no_dead_le
     async def has_failed():
         return bool(engine.requests)
 
-    async with shop.worker(engine):
+    async with shop.worker(engine, vitals=(vitals := Vitals(600)), max_in_flight=2):
         await eventually(has_failed)
         await asyncio.sleep(3)
+        # So no outage, however long, outlasts Kafka's poll interval.
+        assert monotonic() - vitals.running[0].polled_at < 2.5
+        assert (vitals.why_not_live(), vitals.why_not_ready()) == (None, "waiting for the engine")
         assert len(engine.requests) < 5 * 3 + 15
         engine.broken = False
         await shop.settle()

@@ -23,6 +23,7 @@ from google.protobuf import (
 )
 
 from aspectstream.errors import ReviewError, SettingsError
+from aspectstream.reviews import schemas
 from aspectstream.reviews.fields import Fields
 from aspectstream.stream.decoding import Decoder
 from tests.shop import review
@@ -133,9 +134,28 @@ async def test_json_schema_and_what_cannot_be_read(registry):
     ):
         with pytest.raises(ReviewError, match=cause):
             await read(value, url=url)
-    registry.statuses = [401]
-    with pytest.raises(SettingsError, match="refuses the login"):
-        await read(framed, url=registry.url)
+    for status, cause in ((401, "refuses the login"), (404, "not the URL of a registry")):
+        registry.statuses = [status]
+        with pytest.raises(SettingsError, match=cause):
+            await read(framed, url=registry.url)
+
+
+def test_protobuf_files_that_registries_take_as_known_are_supplied():
+    file = text_format.Parse(PROTO, descriptor_pb2.FileDescriptorProto())
+    file.dependency.extend(
+        ["google/protobuf/api.proto", "google/type/date.proto", "confluent/meta.proto"]
+    )
+    decoder = schemas.protobuf({"": file.SerializeToString()})
+    assert decoder(b"\x04\x02\x00\x12\x02Hi") == {"text": "Hi"}
+
+
+async def test_nesting_of_500_levels_is_read_and_far_more_is_refused():
+    def nested(levels):
+        return b'{"text": "Hi", "a": ' + b"[" * levels + b"]" * levels + b"}"
+
+    assert (await read(nested(500))).review.text == "Hi"
+    with pytest.raises(ReviewError, match="nested too deeply"):
+        await read(nested(400_000))
 
 
 def change(op, before=None, after=None):
@@ -164,6 +184,7 @@ async def test_debezium_events_create_edit_and_delete(shop):
         await shop.settle()
 
     assert await shop.dead_letters() == []
+    assert {result["review_id"] for result in await shop.results()} == {"1", "2"}
     assert [*await shop.totals()] in (
         [(product, "taste", "2027-01-02T10:00:00Z", "negative") for product in order]
         for order in (("B01", None), (None, "B01"))
@@ -174,8 +195,12 @@ async def test_a_primary_key_never_deletes_a_review_whose_id_it_merely_equals():
     assert (await read(None, {"id": 17})).review_id != "17"
     assert (await read(None, {"id": 17}, review_id="id")).review_id == "17"
     assert (await read({"id": 17, "text": "Hi"}, {"id": 17}, review_id="id")).keyed
-    with pytest.raises(ReviewError, match="not a review's id"):
+    with pytest.raises(ReviewError, match="has no id"):
         await read(change("d", before={"id": 17, "review_id": None}), {"id": 17})
+    with pytest.raises(ReviewError, match="has no id"):
+        await read(change("c", after={"pk": 1, "text": "Hi"}), {"product_id": "B01"})
+    with pytest.raises(ReviewError, match="REPLICA IDENTITY"):
+        await read(change("u", after={"review_id": 1, "text": "__debezium_unavailable_value"}))
     with pytest.raises(ReviewError, match="TRUNCATE"):
         await read(change("t"))
 

@@ -212,10 +212,13 @@ async def test_redis_with_tls_and_an_acl(shop, files):
 
 
 class Sentinel(Redis):
+    def is_serving(self):
+        return self._ask(b"PING\r\n").startswith(b"-NOAUTH")
+
     def prepare(self):
         settings = self.directory / "sentinel.conf"
         settings.write_text(
-            f"sentinel monitor ledger {HOST} {self.master.port} 1\n"
+            f"requirepass {PASSWORD}\nsentinel monitor ledger {HOST} {self.master.port} 1\n"
             "sentinel down-after-milliseconds ledger 1000\nsentinel failover-timeout ledger 2000\n"
         )
         return [self.install(), settings, "--sentinel", "--bind", HOST, "--port", str(self.port)]
@@ -230,10 +233,7 @@ async def test_a_worker_follows_a_failover_of_sentinel(shop, tmp_path):
     master.more_options = ("--repl-diskless-sync-delay", "0")
     replica.more_options = ("--replicaof", HOST, str(master.port))
     sentinel.master = master
-    absent = f"{HOST}:{free_port()}"
-    shop.ledger = replace(
-        shop.ledger, redis=f"redis+sentinel://{absent},{sentinel.address}/ledger/0"
-    )
+    url = f"redis+sentinel://{HOST}:{free_port()},{sentinel.address}/ledger/0?sentinel_password="
 
     async def replicating():
         async with RedisClient.from_url(replica.url) as client:
@@ -242,6 +242,9 @@ async def test_a_worker_follows_a_failover_of_sentinel(shop, tmp_path):
     with master, replica:
         await eventually(replicating)
         with sentinel:
+            shop.ledger = replace(shop.ledger, redis=f"{url}{PASSWORD}x")
+            assert "AuthenticationError" in await refusal(shop)
+            shop.ledger = replace(shop.ledger, redis=url + PASSWORD)
             async with shop.worker():
                 assert await goes_through(shop)
                 await asyncio.to_thread(master.stop)

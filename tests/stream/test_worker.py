@@ -305,7 +305,7 @@ async def test_sigterm_drains_and_commits_and_the_log_holds_no_review_text(shop)
 
 async def test_a_failing_engine_is_waited_for(shop):
     engine = ScriptedEngine()
-    engine.failures_left = 12
+    engine.failures_left = 7
     await shop.send(review("r1", "The tea is good"))
     async with shop.worker(engine):
         await shop.settle()

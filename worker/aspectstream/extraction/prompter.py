@@ -41,9 +41,8 @@ class Prompter:
     def sample_request(self, question: Question) -> Request:
         """One that no working engine fails."""
         sentence = "The product is good."
-        return self._requests.free(sentence, question) or self._requests.constrained(
-            sentence, question
-        )
+        free = self._requests.free(sentence, question) if question.style != "reasoning" else None
+        return replace(free or self._requests.constrained(sentence, question), max_tokens=8)
 
     async def ask(self, sentence: str, questions: Sequence[Question]) -> list[Answer]:
         return await gather(self._answer(sentence, question) for question in questions)

@@ -1,7 +1,10 @@
 """Debezium's change events, and the envelope that Kafka Connect may put around any JSON."""
 
 from aspectstream.errors import ReviewError
+from aspectstream.reviews.columns import plain_name
 from aspectstream.reviews.records import Record
+
+_UNAVAILABLE = "__debezium_unavailable_value"
 
 
 def unwrap(value: object) -> object:
@@ -20,4 +23,11 @@ def changed_row(change: Record) -> tuple[Record, bool]:
     row = change.get("before" if deleted else "after") or ({} if deleted else None)
     if change["op"] not in ("c", "r", "u", "d") or not isinstance(row, dict):
         raise ReviewError("the change event is about no row, as after a TRUNCATE")
+    if not deleted and _UNAVAILABLE in row.values():
+        raise ReviewError("the change event lacks a long value: set REPLICA IDENTITY FULL")
     return row, deleted
+
+
+def primary_id(key: Record) -> Record:
+    """The key, if it is the row's own id. Debezium can be told to key by any column."""
+    return key if len(key) == 1 and plain_name(*key) in ("id", "uuid", "reviewid") else {}

@@ -1,29 +1,23 @@
 """Turns Avro, Protobuf and JSON payloads into what JSON would have given."""
 
-from collections.abc import Callable, Mapping
+import re
+from collections.abc import Callable, Container, Mapping
+from importlib import import_module
 from io import BytesIO
 from typing import Any
 
 import fastavro
 import msgspec
 from google.protobuf import (
-    any_pb2,
     descriptor_pb2,
     descriptor_pool,
-    duration_pb2,
     json_format,
     message_factory,
-    struct_pb2,
-    timestamp_pb2,
-    wrappers_pb2,
 )
 
 from aspectstream.errors import ReviewError
 
 Decoder = Callable[[bytes], object]
-
-# Registries leave these out of a schema's references.
-_WELL_KNOWN = (any_pb2, duration_pb2, struct_pb2, timestamp_pb2, wrappers_pb2)
 
 json: Decoder = msgspec.json.decode
 
@@ -54,13 +48,10 @@ def protobuf(files: Mapping[str, bytes]) -> Decoder:
     """The last file describes the record, and may import the others."""
     pool = descriptor_pool.DescriptorPool()
     try:
-        for module in _WELL_KNOWN:
-            pool.AddSerializedFile(module.DESCRIPTOR.serialized_pb)
         for name, serialized in files.items():
             file = descriptor_pb2.FileDescriptorProto.FromString(serialized)
             file.name = name or "record.proto"
-            if not _is_known(name):
-                pool.Add(file)
+            _add(file, pool, given=files)
     except Exception as error:
         raise ReviewError(f"the record's Protobuf schema cannot be read: {error}") from None
 
@@ -79,8 +70,20 @@ def protobuf(files: Mapping[str, bytes]) -> Decoder:
     return read
 
 
-def _is_known(name: str) -> bool:
-    return any(name == module.DESCRIPTOR.name for module in _WELL_KNOWN)
+def _add(file: Any, pool: Any, given: Container[str]) -> None:
+    """Registries leave Google's and Confluent's own files out of a schema's references."""
+    for name in [name for name in file.dependency if name not in given]:
+        if re.fullmatch(r"google/(protobuf|type)/\w+\.proto", name):
+            module = import_module(f"{name.removesuffix('.proto').replace('/', '.')}_pb2")
+            _add(
+                descriptor_pb2.FileDescriptorProto.FromString(module.DESCRIPTOR.serialized_pb),
+                pool,
+                given,
+            )
+        elif name == "confluent/meta.proto":
+            # It holds only options, which decoding does not need.
+            pool.Add(descriptor_pb2.FileDescriptorProto(name=name))
+    pool.Add(file)
 
 
 def _message_indexes(stream: BytesIO) -> list[int]:

@@ -33,13 +33,16 @@ class Decoder:
         )
         fields = _OWN_FIELDS if OWN_FIELDS_HEADER in record.headers else self._fields
         if record.value is None:
-            return tombstone(_require(await self._key_id(record.key, fields)), order)
+            deletion = tombstone(_require(await self._key_id(record.key, fields)), order)
+            # A structure that names no review, as after Debezium's deletion, leaves no marker.
+            structure = await self._key(record.key, fields)
+            return replace(deletion, keyed=not structure or bool(pick_id(structure, fields)))
 
         row = as_record(await self._parse(record.value))
         if is_change := changes.is_change(row):
             row, deleted = changes.changed_row(row)
-            # Debezium's key is the table's primary key, so it can stand in for an id.
-            row_id = _require(_read_id(pick_id(row, fields) or await self._key(record.key, fields)))
+            named = pick_id(row, fields) or changes.primary_id(await self._key(record.key, fields))
+            row_id = _require(_read_id(named))
             if deleted:
                 return tombstone(row_id, order)
             review = replace(to_review(row, fields), review_id=row_id)
@@ -98,6 +101,6 @@ def _read_id(only_field: Record) -> str | None:
 def _require(review_id: str | None) -> str:
     if review_id is None:
         raise ReviewError(
-            "the record deletes or changes a review, but its key is not a review's id"
+            "the record deletes or changes a review, but has no id: see --fields.review-id"
         )
     return review_id

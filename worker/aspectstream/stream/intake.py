@@ -10,11 +10,14 @@ from typing import Any, NamedTuple
 
 from aiokafka import ConsumerRebalanceListener, ConsumerRecord, TopicPartition
 from aiokafka.errors import (
+    GroupAuthorizationFailedError,
     IllegalStateError,
     KafkaError,
     KafkaTimeoutError,
     NoOffsetForPartitionError,
+    OffsetMetadataTooLargeError,
     OffsetOutOfRangeError,
+    TopicAuthorizationFailedError,
 )
 from faststream import AckPolicy
 from faststream.kafka import KafkaBroker, Topic
@@ -32,6 +35,12 @@ log = logging.getLogger(__name__)
 POLL_MILLISECONDS = 1000
 COMMIT_TIMEOUT_SECONDS = 3
 LAG_TIMEOUT_SECONDS = 10
+
+_REFUSALS = (
+    GroupAuthorizationFailedError,
+    TopicAuthorizationFailedError,
+    OffsetMetadataTooLargeError,
+)
 
 Process = Callable[[ConsumerRecord], Coroutine[Any, Any, None]]
 
@@ -58,7 +67,7 @@ class Intake(ConsumerRebalanceListener):  # type: ignore[misc]
         self.polled_at = self.progressed_at = monotonic()
         self._process = process
         self._witness = witness
-        self._read_commits = partial(read_commits, broker, kafka.consumer_group)
+        self._read_commits = partial(read_commits, broker, kafka)
         self._assignment, self._verified = 0, -1
         self._limit = settings.max_in_flight
         self._batch_size = min(settings.batch_size, settings.max_in_flight)
@@ -139,6 +148,8 @@ class Intake(ConsumerRebalanceListener):  # type: ignore[misc]
                     await self._consumer.commit(
                         {at: (one, testimony) for at, one in offsets.items()}
                     )
+        except _REFUSALS:
+            raise
         except (KafkaError, TimeoutError) as error:
             log.debug("Could not commit: %r", error)
         else:
@@ -191,6 +202,12 @@ class Intake(ConsumerRebalanceListener):  # type: ignore[misc]
                 "REVIEWS ARE LOST: Kafka deleted the offsets %d to %d of partition %d before they "
                 "were read. Send those reviews again, and raise the topic's retention",
                 *(wanted, oldest - 1, partition.partition),
+            )
+        elif wanted is None and oldest:
+            log.warning(
+                "The group has no offset in partition %d, and Kafka has deleted all before %d. "
+                "If this pipeline has run before, reviews from the time between may be lost",
+                *(partition.partition, oldest),
             )
         elif wanted is not None:
             log.error(

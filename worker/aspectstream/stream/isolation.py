@@ -17,7 +17,8 @@ from aspectstream.stream.outages import ENGINE
 
 log = logging.getLogger(__name__)
 
-FAILURES_ALONE = 2
+FAILURES_ALONE = 3
+GOOD_ANSWERS_BETWEEN = 3
 
 
 class IsolatingEngine:
@@ -30,6 +31,7 @@ class IsolatingEngine:
         self._known_good = known_good
         self._patience = patience
         self._door = asyncio.Lock()
+        self._reviving = asyncio.Lock()
         self._inside = 0
         self._empty = asyncio.Event()
 
@@ -37,7 +39,8 @@ class IsolatingEngine:
         await self._engine.pin(prefixes)
 
     async def revive(self) -> None:
-        await self._engine.revive()
+        async with self._reviving:
+            await self._engine.revive()
 
     def abandon(self) -> None:
         self._engine.abandon()
@@ -47,12 +50,20 @@ class IsolatingEngine:
             async with self._together():
                 return await self._ask(request)
 
-        async with self._alone():
-            await ENGINE.call(self._prove_health)
-            for _ in range(FAILURES_ALONE):
-                with suppress(EngineUnavailableError):
-                    return await self._ask(request)
+        with ENGINE.outage():
+            async with self._alone():
+                failures = 0
                 await ENGINE.call(self._prove_health)
+                while failures < FAILURES_ALONE:
+                    with suppress(EngineUnavailableError):
+                        return await self._ask_alone(request)
+                    try:
+                        await self._prove_health()
+                        failures += 1
+                    except EngineUnavailableError:
+                        # An engine that also fails the good request proves nothing of this one.
+                        failures = 0
+                        await ENGINE.call(self._prove_health)
         log.warning("A review makes the engine fail, so it becomes a dead letter")
         raise ReviewError("the engine fails on this review, also alone, while it answers others")
 
@@ -63,12 +74,17 @@ class IsolatingEngine:
         except TimeoutError:
             raise _SilenceError(f"no answer in {self._patience:.0f} seconds") from None
 
-    async def _prove_health(self) -> None:
+    async def _ask_alone(self, request: Request) -> Completion:
         try:
-            await self._ask(self._known_good)
+            return await self._ask(request)
         except _SilenceError:
             self._engine.abandon()
             raise
+
+    async def _prove_health(self) -> None:
+        await ENGINE.call(self.revive)
+        for _ in range(GOOD_ANSWERS_BETWEEN):
+            await self._ask_alone(self._known_good)
 
     @asynccontextmanager
     async def _together(self) -> AsyncIterator[None]:

@@ -4,12 +4,13 @@ import asyncio
 import logging
 from collections.abc import AsyncIterator, Mapping
 from contextlib import asynccontextmanager, suppress
+from functools import partial
 from typing import Any
 
 from aiokafka import AIOKafkaConsumer, TopicPartition
 from aiokafka.admin import NewTopic
 from aiokafka.admin.config_resource import ConfigResource, ConfigResourceType
-from aiokafka.errors import KafkaError, TopicAlreadyExistsError, for_code
+from aiokafka.errors import GroupLoadInProgressError, KafkaError, TopicAlreadyExistsError, for_code
 from faststream.kafka import KafkaBroker
 
 from aspectstream.errors import AspectstreamError, SettingsError
@@ -134,10 +135,20 @@ async def bound_compaction(broker: KafkaBroker, topic: str) -> None:
         log.warning("To erase deleted reviews in time, set max.compaction.lag.ms on %s", topic)
 
 
-async def read_commits(broker: KafkaBroker, group: str) -> dict[TopicPartition, Any]:
-    """Each has an `offset` and its `metadata`."""
-    admin = broker.config.admin_client
-    return dict(await KAFKA.call(lambda: admin.list_consumer_group_offsets(group)))
+async def read_commits(broker: KafkaBroker, settings: KafkaSettings) -> dict[TopicPartition, Any]:
+    """The group's commits. Each has an `offset` and its `metadata`."""
+    ask = partial(broker.config.admin_client.list_consumer_group_offsets, settings.consumer_group)
+
+    async def attempt() -> dict[TopicPartition, Any]:
+        if commits := await ask():
+            return dict(commits)
+        # aiokafka also gives none if the coordinator is not ready. One that is says so with a -1.
+        named = await ask(partitions=[TopicPartition(settings.input_topic, 0)])
+        if [commit.offset for commit in named.values()] != [-1]:
+            raise GroupLoadInProgressError
+        return {}
+
+    return await KAFKA.call(attempt)
 
 
 async def _create_missing(

@@ -89,6 +89,9 @@ class Ledger:
                 change.revised = msgspec.json.encode(result).decode()
         await self._record_all(changes)
 
+    async def raise_versions(self, published: dict[str, int]) -> None:
+        await self.witness.run("raise_versions", {"versions": published})
+
     async def confirm_result(self, review_id: str, result: str) -> str | None:
         """Note that Kafka has the result. Returns a newer one, if that must be sent after it."""
         return await self._confirm((review_id, result))

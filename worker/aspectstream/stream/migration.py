@@ -6,7 +6,7 @@ from collections.abc import AsyncIterator
 import msgspec
 from msgspec.structs import replace
 
-from aspectstream.stream.layout import check_layout, check_server, write_layout
+from aspectstream.stream.layout import check_layout, check_server
 from aspectstream.stream.ledger import Ledger
 from aspectstream.stream.outages import REDIS
 from aspectstream.stream.store import Store
@@ -22,9 +22,10 @@ async def open_ledger(ledger: Ledger, *, must_exist: bool = False) -> None:
     """Refuse a Redis or a ledger on which totals could go wrong."""
     await check_server(ledger.store)
     stored = await check_layout(ledger.store, ledger.layout, must_exist=must_exist)
-    if not stored.is_current:
+    while not stored.is_current:
         log.info("Migrating the ledger to format %d", ledger.layout.version)
         await REDIS.call(lambda: _migrate(ledger))
+        stored = await check_layout(ledger.store, ledger.layout, must_exist=True)
     await ledger.witness.begin()
 
 
@@ -41,8 +42,8 @@ async def _migrate(ledger: Ledger) -> None:
         )
     async for totals in _drain(store, "windows:1"):
         versions = {_place(key): msgspec.json.decode(text)[-1] for key, text in totals.items()}
-        await store.run("raise_versions", versions)
-    await write_layout(store, ledger.layout)
+        await ledger.raise_versions(versions)
+    await store.run("finish_migration", msgspec.json.encode(ledger.layout).decode())
 
 
 async def _drain(store: Store, name: str) -> AsyncIterator[dict[str, str]]:

@@ -1,7 +1,8 @@
 """An outage is never a dead letter: whoever needs Kafka, Redis or the engine waits for it."""
 
 import logging
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Iterator
+from contextlib import contextmanager
 from math import inf
 from time import monotonic
 from typing import TypeVar
@@ -39,6 +40,15 @@ class Service:
     def is_down(self) -> bool:
         return self._waiting > 0
 
+    @contextmanager
+    def outage(self) -> Iterator[None]:
+        self._waiting += 1
+        try:
+            yield
+        finally:
+            self._waiting -= 1
+        self.recovered_at = monotonic()
+
     async def call(self, attempt: Callable[[], Awaitable[Outcome]]) -> Outcome:
         """Repeat the attempt, with growing pauses, until it does not meet an outage."""
         try:
@@ -51,16 +61,12 @@ class Service:
         async def again() -> Outcome:
             return await attempt()
 
-        self._waiting += 1
-        try:
+        with self.outage():
             outcome: Outcome = await AsyncRetrying(
                 retry=retry_if_exception(self._is_outage),
                 wait=wait_random_exponential(0.2, max=LONGEST_PAUSE_SECONDS),
                 before_sleep=self._report,
             )(again)
-        finally:
-            self._waiting -= 1
-        self.recovered_at = monotonic()
         if self._reported_at is not None:
             self._reported_at = None
             log.info("%s is back", self.name)
@@ -81,8 +87,9 @@ def _kafka_is_down(error: BaseException) -> bool:
 
 def _redis_is_down(error: BaseException) -> bool:
     refused = isinstance(error, AuthenticationError | NoPermissionError) or find_tls_error(error)
-    # Inside a script, a missing permission is an ordinary error.
-    return isinstance(error, RedisError) and not refused and "ACL failure" not in str(error)
+    # From inside a script, and through Sentinel, a refusal arrives only as words.
+    said = any(words in str(error) for words in ("ACL failure", "AuthenticationError", "[SSL"))
+    return isinstance(error, RedisError) and not (refused or said)
 
 
 KAFKA = Service("Kafka", _kafka_is_down)

@@ -40,6 +40,8 @@ class Publisher:
     async def dead_letter(self, letter: DeadLetter) -> None:
         topic = self._topics.dead_letters_topic
         try:
+            if len(letter.value or b"") > MAX_EVENT_BYTES:
+                raise MessageSizeTooLargeError
             await self._send(topic, position(letter), msgspec.json.encode(letter))
         except MessageSizeTooLargeError:
             reason = f"{letter.reason}; too large to copy, so read it at its position"

@@ -40,6 +40,7 @@ async def rebuild(
         # 2. Start afresh.
         await write_layout(store, Layout.of(settings, "rebuilding"))
         await store.clear(but=("format", "replay", "incidents", FOR_KAFKA, FOR_WEBHOOK))
+        await ledger.witness.begin()
 
         # 3. Count each review's latest result.
         async for results in in_batches(latest_results(kafka, kafka.output_topic), _BATCH):
@@ -50,8 +51,8 @@ async def rebuild(
         async for windows in in_batches(read_events(kafka, kafka.windows_topic, Window), _BATCH):
             ascending = sorted(windows, key=lambda window: window.version)
             versions = {_place(window, ledger.layout): window.version for window in ascending}
-            await store.run("raise_versions", versions)
-        await ledger.witness.begin()
+            await ledger.raise_versions(versions)
+        await ledger.witness.verify()
         await write_layout(store, ledger.layout)
         await Publisher(broker, ledger, kafka).changed_windows()
 

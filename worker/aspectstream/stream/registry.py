@@ -14,6 +14,8 @@ from aspectstream.stream.outages import Service
 
 HEADER_BYTES = 5
 _MOST_SCHEMAS = 1000
+_MISS_SECONDS = 60
+_NO_SUCH_SCHEMA = (40401, 40402, 40403)
 
 REGISTRY = Service("the schema registry", lambda error: isinstance(error, _RegistryDownError))
 
@@ -29,12 +31,22 @@ def is_framed(value: bytes) -> bool:
 class Registry:
     def __init__(self, url: str | None) -> None:
         self._url = url
-        self._find_decoder = alru_cache(_MOST_SCHEMAS)(self._fetch_decoder)
+        self._known_decoder = alru_cache(_MOST_SCHEMAS)(self._fetch_decoder)
+        self._find_decoder = alru_cache(_MOST_SCHEMAS, ttl=_MISS_SECONDS)(self._decoder_or_cause)
 
     async def decode(self, value: bytes) -> object:
         check_size(len(value))
         decoder = await self._find_decoder(int.from_bytes(value[1:HEADER_BYTES]))
+        if isinstance(decoder, str):
+            raise ReviewError(decoder)
         return schemas.decode(decoder, value[HEADER_BYTES:])
+
+    async def _decoder_or_cause(self, schema_id: int) -> schemas.Decoder | str:
+        """A miss is remembered too: any key that is a number looks framed."""
+        try:
+            return await self._known_decoder(schema_id)
+        except ReviewError as error:
+            return str(error)
 
     async def _fetch_decoder(self, schema_id: int) -> schemas.Decoder:
         path = f"schemas/ids/{schema_id}"
@@ -75,7 +87,9 @@ class Registry:
                     response = await http.get(url)
                 if response.status_code in (401, 403):
                     raise SettingsError("the schema registry refuses the login")
-                if response.status_code == 404 and "error_code" in response.text:
+                if response.status_code == 404:
+                    if not any(str(code) in response.text for code in _NO_SUCH_SCHEMA):
+                        raise SettingsError("--schema-registry is not the URL of a registry")
                     raise ReviewError(f"the schema registry has no {path}")
                 return response.raise_for_status().json()
             except (httpx.HTTPError, ValueError) as error:

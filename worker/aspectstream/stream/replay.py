@@ -137,7 +137,7 @@ async def _offsets_at(
 
 async def _agree(store: Store, ours: Plan, broker: KafkaBroker, kafka: KafkaSettings) -> Ranges:
     key, output_topic = store.key("replay"), kafka.output_topic
-    used = await read_commits(broker, kafka.consumer_group)
+    used = await read_commits(broker, kafka)
     if used and not await REDIS.call(lambda: store.redis.exists(key)):
         raise SettingsError(
             f"Kafka still has the offsets of an earlier {output_topic}: use a new name"

@@ -1,6 +1,6 @@
 """Which version of a review counts: pure rules over a record and the ledger's entry."""
 
-from datetime import datetime, timedelta
+from datetime import UTC, datetime, timedelta
 from enum import Enum, auto
 from typing import NamedTuple
 
@@ -61,7 +61,7 @@ class Step(Enum):
 
 def judge(entry: Entry | None, version: Version) -> Step:
     if version.review is None:
-        return _judge_tombstone(entry, version.order)
+        return _judge_tombstone(entry, version.order) if entry or version.keyed else Step.SKIP
     if entry is None or (entry.revision == 0 and not version.keyed):
         return Step.ANALYSE
     if version.order <= entry.order:
@@ -78,9 +78,10 @@ def judge(entry: Entry | None, version: Version) -> Step:
 
 
 def claimed_time(time: datetime | None, order: Order) -> int | None:
-    """A time far past its record's is a mistake, which would outrank every later edit."""
+    """A time far in the future is a mistake, which would outrank every later edit."""
+    latest = max(order.timestamp, to_milliseconds(datetime.now(UTC))) + _CLOCK_SKEW
     claimed = None if time is None else to_milliseconds(time)
-    return None if claimed is None or claimed > order.timestamp + _CLOCK_SKEW else claimed
+    return None if claimed is None or claimed > latest else claimed
 
 
 def _judge_tombstone(entry: Entry | None, order: Order) -> Step:

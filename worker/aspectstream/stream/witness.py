@@ -39,8 +39,8 @@ class Witness:
     async def run(self, script: str, argument: dict[str, Any]) -> Any:
         """Calls of one script must not overlap, so that each vouches for all before it."""
         caller = f"{self._name}:{script}"
-        call = {"caller": caller, "answered": self._answered[caller]} if self._born else {}
-        reply = await self._store.run(script, argument | call)
+        call = {"caller": caller, "answered": self._answered[caller], "born": self._born}
+        reply = await self._store.run(script, argument | call if self._born else argument)
         if reply is None:
             raise LostLedgerError
         self._answered[caller] += 1

@@ -78,7 +78,7 @@ async def open_worker(setup: Setup, vitals: Vitals) -> AsyncIterator["Worker"]:
         stack.push_async_callback(ledger.close)
         in_use = await KAFKA.call(lambda: has_results(kafka))
         await open_ledger(ledger, must_exist=in_use)
-        commits = await read_commits(broker, kafka.consumer_group)
+        commits = await read_commits(broker, kafka)
         await ledger.witness.verify(commit.metadata for commit in commits.values())
         if in_use:
             await KAFKA.call(lambda: bound_compaction(broker, kafka.output_topic))

@@ -5,13 +5,14 @@ local function key(name)
   return KEYS[1] .. name
 end
 
-local function is_open()
+local function is_usable()
   local format = redis.call('GET', key('format'))
-  return format and cjson.decode(format).state == 'open'
+  return format and cjson.decode(format).state ~= 'damaged'
 end
 
 local function close_ledger()
-  redis.call('SET', key('format'), (redis.call('GET', key('format')):gsub('"open"', '"damaged"')))
+  local format = redis.call('GET', key('format'))
+  redis.call('SET', key('format'), (format:gsub('"state":"%a+"', '"state":"damaged"')))
   return false
 end
 
@@ -19,16 +20,21 @@ local function count_calls(caller)
   return tonumber(redis.call('HGET', key('calls'), caller) or 0)
 end
 
--- Counts a worker's call. False if the ledger is gone, or has lost an earlier one: see witness.py.
+-- Counts a call, as witness.py describes. False if the ledger is gone, has lost an earlier call,
+-- or is not the one that the caller began with.
 local function admit()
   if not argument.caller then
     return true
-  elseif not is_open() then
+  elseif not is_usable() or count_calls('born') > argument.born then
     return false
-  elseif count_calls(argument.caller) < argument.answered then
+  end
+
+  local counted = count_calls(argument.caller)
+  if count_calls('born') < argument.born or counted < argument.answered then
     return close_ledger()
   end
-  redis.call('HSET', key('calls'), argument.caller, argument.answered + 1)
+  -- A call that stalled may arrive after those that followed its repetition.
+  redis.call('HSET', key('calls'), argument.caller, math.max(counted, argument.answered + 1))
   return true
 end
 

@@ -1,7 +1,7 @@
 -- Replaces each review's entry, if it is still the one that the worker read, and moves all that
 -- follows from it. Returns 1 for each change that was made, and 0 for each that lost; or nil if
 -- the ledger is not whole.
-if not admit() then
+if not (is_usable() and admit()) then
   return false
 end
 

@@ -1,5 +1,5 @@
 -- Whether the ledger still holds every call that workers have had an answer to.
-if not is_open() then
+if not is_usable() then
   return false
 end
 
