@@ -19,6 +19,7 @@ log = logging.getLogger(__name__)
 Outcome = TypeVar("Outcome")
 
 LONGEST_PAUSE_SECONDS = 10
+HICCUP_SECONDS = 2
 REMINDER_SECONDS = 60
 
 
@@ -73,6 +74,8 @@ class Service:
         return outcome
 
     def _report(self, state: RetryCallState) -> None:
+        if (state.seconds_since_start or 0) < HICCUP_SECONDS:
+            return
         if self._reported_at is None or monotonic() - self._reported_at > REMINDER_SECONDS:
             self._reported_at = monotonic()
             log.warning(

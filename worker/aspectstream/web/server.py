@@ -34,6 +34,8 @@ async def serve(
 ) -> AsyncIterator[str]:
     """Yields the dashboard's URL. With no vitals there is no worker, and so no metrics."""
     with _listen(settings) as listener:
+        # Otherwise each answer on a connection that is kept open waits 40 ms for an ACK.
+        listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         host, port, *_ = listener.getsockname()
         url = f"http://{f'[{host}]' if ':' in host else host}:{port}"
         access = Access(settings.http_token, on_loopback=ip_address(host).is_loopback)
