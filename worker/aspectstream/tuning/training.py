@@ -5,6 +5,7 @@ import json
 import logging
 import os
 import random
+import shutil
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -90,13 +91,13 @@ def train(
     trainer.remove_callback(PrinterCallback)
     trainer.train(resume_from_checkpoint=_last_whole(checkpoints))
 
-    # Not straight into `output`, where PEFT would write an empty model card.
+    # Not straight into `output`, which would get an empty model card and owner-only weights.
     model.to(torch.bfloat16).save_pretrained(final := checkpoints / "final")
     if settings.full:
         tokenizer.save_pretrained(final)
     for path in final.iterdir():
         if path.name != "README.md":
-            path.replace(output / path.name)
+            shutil.copyfile(path, output / path.name)
 
     # The engine that scores the model needs the GPU's memory next.
     del model, trainer
