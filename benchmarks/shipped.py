@@ -35,10 +35,10 @@ def main(
 ) -> None:
     """`sets` holds a folder for each set that categories.toml names. An interrupted run resumes."""
     configure_logging()
-    choice = choose(model_options.model, method)
+    choice = choose(model_options, method)
 
     async def run() -> None:
-        async with start_engine(choice.model, merged(model_options).vllm) as engine:
+        async with start_engine(choice.model, merged(model_options)) as engine:
             for name, mapping in MAPPINGS.items():
                 items = load_dataset(sets / name).sample(split, limit)
                 experiment = Experiment(

@@ -38,9 +38,7 @@ async def _measure(shop: Shop, reviews: int) -> None:
         await eventually(lambda: has_done(reviews), 600)
         seconds, cpu = perf_counter() - start, process_time() - cpu
     done = reviews - first
-    print(
-        f"{done / seconds:,.0f} reviews a second; {1000 * cpu / done:.2f} ms of the worker's CPU each"
-    )
+    print(f"{done / seconds:,.0f} reviews a second; {1000 * cpu / done:.2f} ms of CPU each")
 
 
 if __name__ == "__main__":

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import settings
 from redis import Redis as RedisClient
 
-from aspectstream import api, cli, engines
+from aspectstream import ModelSettings, api, cli, engines
 from scripts.services import Kafka, Redis
 from tests.scripted import ScriptedEngine
 from tests.shop import Shop
@@ -41,7 +41,7 @@ async def shop(kafka, redis):
 async def vllm():
     """One real engine for the whole run, with a cache small enough to flood."""
     arguments = {"max_model_len": 2048, "num_gpu_blocks_override": 128, "block_size": 32}
-    async with engines.start_engine(SMALL_MODEL, arguments) as engine:
+    async with engines.start_engine(SMALL_MODEL, ModelSettings(vllm=arguments)) as engine:
         yield engine
 
 
@@ -50,8 +50,8 @@ def engine(monkeypatch):
     engine = ScriptedEngine()
 
     @asynccontextmanager
-    async def start_engine(model, arguments):
-        engine.started_with = (model, arguments)
+    async def start_engine(model, settings):
+        engine.started_with = (model, settings.vllm)
         yield engine
 
     monkeypatch.setattr(api, "start_engine", start_engine)

@@ -6,7 +6,7 @@ import pytest
 from aspectstream.choice import choose
 from aspectstream.errors import SettingsError
 from aspectstream.models import SHIPPED, Manifest, read_manifest, write_manifest
-from aspectstream.settings import MethodSettings
+from aspectstream.settings import MethodSettings, ModelSettings
 from tests.scripted import CATEGORIES, DOMAIN
 from tests.shop import review
 
@@ -90,17 +90,20 @@ def test_tune_learns_from_a_workers_topics(command, base, shop):
 )
 def test_a_mismatch_is_refused_with_the_cause(tuned, manifest, method, cause):
     with pytest.raises(SettingsError, match=cause):
-        choose(tuned(**manifest), MethodSettings(**method))
+        choose(ModelSettings(model=tuned(**manifest)), MethodSettings(**method))
 
 
 def test_a_model_of_one_view_is_asked_once(tuned):
-    assert choose(tuned(views="one"), MethodSettings()).method.strategy == "single"
+    assert (
+        choose(ModelSettings(model=tuned(views="one")), MethodSettings()).method.strategy
+        == "single"
+    )
 
 
 @pytest.mark.parametrize("method", [{"domain": "electronics"}, {"task": "tasd"}, {"shots": 4}])
 def test_what_the_shipped_model_cannot_do_falls_back_to_prompting(method):
-    assert choose(None, MethodSettings()).model == SHIPPED
-    fallback = choose(None, MethodSettings(**method))
+    assert choose(ModelSettings(), MethodSettings()).model == SHIPPED
+    fallback = choose(ModelSettings(), MethodSettings(**method))
     assert not fallback.tuned
     assert fallback.domain.examples
 

@@ -21,14 +21,14 @@ def open_extractor(
 ) -> AbstractAsyncContextManager[Extractor]:
     """Start the model and pin its prefixes. That takes a while, so keep the extractor open."""
     model = model or ModelSettings()
-    return open_choice(choose(model.model, method or MethodSettings()), model, cache)
+    return open_choice(choose(model, method or MethodSettings()), model, cache)
 
 
 @asynccontextmanager
 async def open_choice(
     choice: Choice, model: ModelSettings, cache: SentenceCache | None
 ) -> AsyncIterator[Extractor]:
-    async with start_engine(choice.model, model.vllm) as engine:
+    async with start_engine(choice.model, model) as engine:
         extractor = Extractor(engine, choice.domain, choice.method, cache, tuned=choice.tuned)
         await extractor.warm_up()
         yield extractor

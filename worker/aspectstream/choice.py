@@ -12,7 +12,7 @@ from aspectstream.extraction.domain import Domain, for_prompt
 from aspectstream.extraction.strategies import build_strategy
 from aspectstream.extraction.tasks import choose_task
 from aspectstream.models import SHIPPED, Manifest, read_manifest
-from aspectstream.settings import MethodSettings
+from aspectstream.settings import MethodSettings, ModelSettings
 
 log = logging.getLogger(__name__)
 
@@ -27,19 +27,19 @@ class Choice(Struct, frozen=True):
     tuned: bool
 
 
-def choose(model: str | None, method: MethodSettings) -> Choice:
+def choose(settings: ModelSettings, method: MethodSettings) -> Choice:
     """Loads no weights, so whatever is wrong with the settings is said at once."""
-    model = model or default_model(method)
-    choice = choose_tuned(model, method) or choose_prompted(model, method)
+    model = settings.model or default_model(settings, method)
+    choice = choose_tuned(model, method) or choose_prompted(model, settings, method)
     build_strategy(choice.method, choose_task(choice.method))
     if choice.tuned and choice.method.require_opinion and method.require_opinion is None:
         log.warning("%s never saw a sentence without an opinion, so it will invent some", model)
     return choice
 
 
-def default_model(method: MethodSettings) -> str:
+def default_model(settings: ModelSettings, method: MethodSettings) -> str:
     """On a CPU the shipped model, unless the settings ask for something that it cannot do."""
-    device = hardware.detect()
+    device = hardware.detect(settings)
     if device.on_cpu and method.domain in (None, DEFAULT_DOMAIN):
         manifest = read_manifest(SHIPPED)
         if manifest and not _find_mismatch(manifest, method):
@@ -47,9 +47,9 @@ def default_model(method: MethodSettings) -> str:
     return device.model
 
 
-def choose_prompted(model: str, method: MethodSettings) -> Choice:
+def choose_prompted(model: str, settings: ModelSettings, method: MethodSettings) -> Choice:
     domain = load_domain(method.domain or DEFAULT_DOMAIN)
-    shots = hardware.choose_shots(method.shots)
+    shots = hardware.choose_shots(method.shots, settings)
     shown = for_prompt(domain, choose_task(method), shots, exactly=method.shots is not None)
     return Choice(model, method, shown, tuned=False)
 

@@ -10,6 +10,7 @@ from aspectstream.errors import SettingsError
 
 _URL = r"https?://([^/@\s]+@)?([\w.-]+|\[[\w:]+\])(:\d{1,5})?([/?][!-~]*)?"
 
+EngineName = Literal["vllm", "remote", "portable"]
 TaskName = Literal["acos", "asqp", "tasd", "aste", "acsa", "e2e"]
 StrategyName = Literal[
     "adaptive", "mvp", "mvp-eff", "single", "self-consistency", "reasoning", "cot", "umr"
@@ -23,6 +24,24 @@ class ModelSettings:
 
     vllm: dict[str, Any] = field(default_factory=dict)
     """vLLM's own engine arguments, as in --vllm.max-model-len=4096."""
+
+    engine: EngineName | None = None
+    """What runs the model. By default remote with a --server, else vllm if it is installed."""
+
+    server: str | None = None
+    """The URL of a `vllm serve` that has the model, as in http://pool:8000."""
+
+    server_key: str | None = field(default=None, repr=False)
+    """Its API key. Set it as ASPECTSTREAM_SERVER_KEY."""
+
+    server_requests: int = 128
+    """The most requests that this process has open with the server."""
+
+    def __post_init__(self) -> None:
+        _require_url(self, "server")
+        _require_at_least(1, self, "server_requests")
+        if self.engine and (self.engine == "remote") != bool(self.server):
+            raise SettingsError("--engine remote and --server need each other")
 
 
 @dataclass(frozen=True, kw_only=True)

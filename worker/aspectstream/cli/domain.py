@@ -91,5 +91,7 @@ def check(
     from aspectstream.domains.fit import check_fit
     from aspectstream.engines.hardware import detect
 
-    choice = choose_prompted(model_options.model or detect().model, replace(method, domain=name))
-    print(check_fit(name, choice, merged(model_options).vllm))
+    settings = merged(model_options)
+    model = settings.model or detect(settings).model
+    choice = choose_prompted(model, settings, replace(method, domain=name))
+    print(check_fit(name, choice, settings.vllm))

@@ -1,7 +1,7 @@
 """The commands that measure."""
 
 import json
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from dataclasses import fields, replace
 from pathlib import Path
 from shlex import join
@@ -70,11 +70,12 @@ def evaluate(
     dataset = load_dataset(data)
     # A tuned model answers its own task. --task then says which elements are scored.
     own_task = replace(method, task=None)
-    chosen = model_options.model or hardware.detect().model
+    chosen = model_options.model or hardware.detect(model_options).model
     if method.domain and not model_options.model and TASKS["acos"].covers(choose_task(method)):
         # The stream's own default, if it can do all that is to be compared.
         defaults = {
-            default_model(replace(own_task, strategy=one)) for one in (method.strategy, *compare)
+            default_model(model_options, replace(own_task, strategy=one))
+            for one in (method.strategy, *compare)
         }
         chosen = defaults.pop() if len(defaults) == 1 else chosen
     if tuned := choose_tuned(chosen, own_task):
@@ -84,7 +85,7 @@ def evaluate(
         source = "tuned"
     else:
         domain = load_domain(method.domain) if method.domain else None
-        shots = hardware.choose_shots(method.shots)
+        shots = hardware.choose_shots(method.shots, model_options)
         experiment = design(
             dataset, method, domain=domain, shots=shots, seed=seed, split=split, limit=limit
         )
@@ -110,7 +111,7 @@ def evaluate(
     if settled.require_opinion:
         log.info('This run forbade "no opinion". A stream must allow it: add examples of it')
     streamed = replace(settled, domain=str(folder / "domain.yaml"), require_opinion=None)
-    command = _run_command(chosen, model.vllm, own_task if tuned else streamed)
+    command = _run_command(model, own_task if tuned else streamed)
     log.info("To stream with it: %s", command)
 
 
@@ -156,13 +157,15 @@ async def run_all(
                 lambda done: progress.update(bar, completed=done),
             )
 
-    async with start_engine(str(model.model), model.vllm) as engine:
+    async with start_engine(str(model.model), model) as engine:
         return [await run(strategy) for strategy in strategies]
 
 
-def _run_command(model: str, vllm: Mapping[str, object], method: MethodSettings) -> str:
-    command = ["aspectstream", "run", "--model", model]
-    command += [f"--vllm.{name}={json.dumps(value)}" for name, value in vllm.items()]
+def _run_command(model: ModelSettings, method: MethodSettings) -> str:
+    command = ["aspectstream", "run", "--model", str(model.model)]
+    command += ["--engine", model.engine] if model.engine else []
+    command += ["--server", model.server] if model.server else []
+    command += [f"--vllm.{name}={json.dumps(value)}" for name, value in model.vllm.items()]
     for field in fields(method):
         flag, value = field.name.replace("_", "-"), getattr(method, field.name)
         if isinstance(value, tuple):

@@ -70,7 +70,8 @@ def worker_setup(
     from aspectstream.choice import choose
     from aspectstream.stream.worker import Setup
 
-    open_extractor = partial(open_choice, choose(model.model, method), merged(model))
+    model = merged(model)
+    open_extractor = partial(open_choice, choose(model, method), model)
     return Setup(open_extractor, topics, ledger, worker, fields)
 
 

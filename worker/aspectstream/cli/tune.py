@@ -79,7 +79,7 @@ def tune(
     from aspectstream.engines import hardware
 
     # The libraries read the environment as they are imported.
-    hardware.prepare_environment(hardware.detect(), {})
+    hardware.prepare_environment(ModelSettings())
     from aspectstream.evaluation.datasets import load_dataset
     from aspectstream.tuning.distillation import Votes
     from aspectstream.tuning.plan import VOTES, carry_out, make_plan

@@ -5,6 +5,7 @@ from typing import Any
 
 from aspectstream.engines.protocol import Prefix, Request
 from aspectstream.errors import SettingsError
+from aspectstream.models import read_manifest
 
 # A whole number of cache blocks, both on a CPU (32 tokens each) and on a GPU (16).
 BLOCK_EDGE = 32
@@ -72,12 +73,14 @@ def load_tokens(model: str, arguments: Mapping[str, Any]) -> tuple[Tokens, int]:
     """A model's tokens and the length of its context, without starting it."""
     from transformers import AutoConfig, AutoTokenizer
 
+    manifest = read_manifest(model)
+    source = manifest.base if manifest and manifest.base_digest else model
     revision = arguments.get("revision")
     try:
-        tokenizer = AutoTokenizer.from_pretrained(model, revision=revision)
-        config = AutoConfig.from_pretrained(model, revision=revision).get_text_config()
+        tokenizer = AutoTokenizer.from_pretrained(source, revision=revision)
+        config = AutoConfig.from_pretrained(source, revision=revision).get_text_config()
     except (OSError, ValueError) as error:
-        raise SettingsError(f"cannot load {model}: {error}") from error
+        raise SettingsError(f"cannot load {source}: {error}") from error
     limit = arguments.get("max_model_len")
     if not isinstance(limit, int) or limit <= 0:
         limit = min(config.max_position_embeddings, LONGEST_CONTEXT)

@@ -2,8 +2,7 @@
 
 import asyncio
 import logging
-import math
-from collections.abc import AsyncIterator, Mapping, Sequence
+from collections.abc import AsyncIterator, Iterator, Mapping, Sequence
 from contextlib import AsyncExitStack, aclosing, nullcontext
 from itertools import count
 from typing import Any
@@ -16,24 +15,15 @@ from vllm.sampling_params import RequestOutputKind, StructuredOutputsParams
 from vllm.v1.engine.exceptions import EngineDeadError, EngineGenerateError
 
 from aspectstream.engines.capacity import count_pinnable
+from aspectstream.engines.completions import TOP_LOGPROBS, probe, to_completion, token_budget
 from aspectstream.engines.launching import launch
-from aspectstream.engines.protocol import (
-    Completion,
-    EngineUnavailableError,
-    Prefix,
-    Request,
-    Usage,
-)
+from aspectstream.engines.protocol import Completion, EngineUnavailableError, Prefix, Request
 from aspectstream.engines.tokens import LONGEST_CONTEXT, Tokens
 from aspectstream.engines.turns import Turns
 from aspectstream.errors import ReviewError, SettingsError
 from aspectstream.models.weights import weights_digest, whole_weights
 
 log = logging.getLogger(__name__)
-
-TOP_LOGPROBS = 5
-
-_PROBE = Request(prefix=Prefix("Say"), text=" yes:", grammar='root ::= " yes"', max_tokens=1)
 
 
 class VllmEngine:
@@ -67,18 +57,14 @@ class VllmEngine:
         self.tokens = Tokens(self.llm.get_tokenizer())
         await self._hold_pins()
         self._ready = True
-        try:
-            await self.complete(_PROBE)
-        except ReviewError as error:
-            # Found now, settings that refuse every request do not turn reviews into dead letters.
-            raise SettingsError("vLLM refuses grammars or log-probabilities here") from error
+        await probe(self, "vLLM")
 
     async def revive(self) -> None:
         if self._ready and not self.llm.errored:
             return
         log.warning("vLLM has died; starting it again")
         try:
-            await self.close()
+            await self.aclose()
             await self.start()
         except (SettingsError, EngineDeadError) as error:
             raise EngineUnavailableError(str(error)) from error
@@ -86,7 +72,7 @@ class VllmEngine:
     def abandon(self) -> None:
         self._ready = False
 
-    async def close(self) -> None:
+    async def aclose(self) -> None:
         self._ready = False
         await self._pins.aclose()
         if self.llm is not None:
@@ -114,32 +100,30 @@ class VllmEngine:
 
     async def complete(self, request: Request) -> Completion:
         prompt = self.tokens.of_request(request)
-        room = self.llm.model_config.max_model_len - len(prompt)
-        if room <= 0:
-            raise ReviewError(f"a prompt of {len(prompt)} tokens is too long for {self.model}")
+        budget = token_budget(request, prompt, self.llm.model_config.max_model_len)
 
         pinned = request.prefix in self._pinned
         async with nullcontext() if pinned else self._turns.take(request.prefix):
-            output = await self._generate(prompt, self._sampling(request, room))
+            output = await self._generate(prompt, self._sampling(request, budget))
 
         [answer] = output.outputs
         if answer.finish_reason not in ("stop", "length"):
             raise EngineUnavailableError(f"vLLM ended a request: {answer.finish_reason}")
-        truncated = answer.finish_reason == "length"
-        tokens = list(answer.token_ids)
-        return Completion(
-            text=self.tokens.text(tokens if truncated else tokens[:-1]),
-            entropy=mean_entropy(answer.logprobs),
-            truncated=truncated,
-            usage=Usage(len(prompt), output.num_cached_tokens or 0, len(tokens)),
+        return to_completion(
+            self.tokens,
+            answer.token_ids,
+            top_logprobs(answer.logprobs),
+            truncated=answer.finish_reason == "length",
+            prompt_tokens=len(prompt),
+            cached_tokens=output.num_cached_tokens or 0,
         )
 
-    def _sampling(self, request: Request, room: int) -> Any:
+    def _sampling(self, request: Request, budget: int) -> Any:
         grammar = request.grammar
         return SamplingParams(
             temperature=request.temperature,
             seed=request.seed,
-            max_tokens=min(request.max_tokens, room),
+            max_tokens=budget,
             structured_outputs=StructuredOutputsParams(grammar=grammar) if grammar else None,
             stop_token_ids=self.tokens.line_ends if request.one_line else None,
             logprobs=TOP_LOGPROBS,
@@ -187,11 +171,7 @@ def _load(arguments: Any) -> Any:
     return AsyncLLMEngine.from_engine_args(arguments)
 
 
-def mean_entropy(logprobs: Any) -> float:
-    """The paper's equations 1 and 2, over each position's most likely tokens."""
-    total = 0.0
+def top_logprobs(logprobs: Any) -> Iterator[list[float]]:
+    # A position lists the chosen token first, and then the top ones, which may repeat it.
     for start, end in zip(logprobs.start_indices, logprobs.end_indices, strict=True):
-        # A position lists the chosen token first, and then the top ones, which may repeat it.
-        top = logprobs.logprobs[start + 1 : end]
-        total -= sum(math.exp(logprob) * logprob for logprob in top if math.isfinite(logprob))
-    return total / max(len(logprobs.start_indices), 1)
+        yield logprobs.logprobs[start + 1 : end]

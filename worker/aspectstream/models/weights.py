@@ -5,6 +5,7 @@ import logging
 from collections.abc import Iterable
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import Any
 
 from filelock import FileLock
 from huggingface_hub import snapshot_download, try_to_load_from_cache
@@ -58,13 +59,32 @@ def whole_weights(model: str) -> str:
     return str(merged)
 
 
-def _merge(base: str, adapter: Path, output: Path) -> None:
-    from peft import PeftModel
+def load_model(source: str, dtype: str, attention: str = "sdpa") -> tuple[Any, Any]:
+    """The tokenizer and the model, in Transformers."""
     from transformers import AutoModelForCausalLM, AutoTokenizer
 
-    model = PeftModel.from_pretrained(AutoModelForCausalLM.from_pretrained(base), adapter)
-    model.merge_and_unload().save_pretrained(output)
-    AutoTokenizer.from_pretrained(base).save_pretrained(output)
+    try:
+        tokenizer = AutoTokenizer.from_pretrained(source)
+        model = AutoModelForCausalLM.from_pretrained(
+            source, dtype=dtype, attn_implementation=attention
+        )
+    except (OSError, ValueError) as error:
+        raise SettingsError(f"cannot load {source}: {error}") from error
+
+    layers = getattr(model.config.get_text_config(), "layer_types", None) or ()
+    if not {*layers} <= {"full_attention", "sliding_attention"}:
+        raise SettingsError(
+            f"{source} has recurrent layers: vLLM can run it, but nothing else here"
+        )
+    return tokenizer, model
+
+
+def _merge(base: str, adapter: Path, output: Path) -> None:
+    from peft import PeftModel
+
+    tokenizer, model = load_model(base, "auto")
+    PeftModel.from_pretrained(model, adapter).merge_and_unload().save_pretrained(output)
+    tokenizer.save_pretrained(output)
 
 
 def _digest(paths: Iterable[Path]) -> str:

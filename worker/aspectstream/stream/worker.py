@@ -84,7 +84,9 @@ async def open_worker(setup: Setup, vitals: Vitals) -> AsyncIterator["Worker"]:
             await KAFKA.call(lambda: bound_compaction(broker, kafka.output_topic))
 
         cache = RedisSentenceCache(redis, cache_size) if cache_size else None
-        extractor = await stack.enter_async_context(setup.open_extractor(cache))
+        extractor = await ENGINE.call(
+            lambda: stack.enter_async_context(setup.open_extractor(cache))
+        )
         prompter = extractor.prompter
         known_good = prompter.sample_request(extractor.strategy.questions[0])
         prompter.engine = IsolatingEngine(prompter.engine, known_good, setup.worker.engine_seconds)

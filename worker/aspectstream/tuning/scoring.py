@@ -6,6 +6,7 @@ from pathlib import Path
 from aspectstream.choice import choose_tuned
 from aspectstream.engines.hardware import choose_shots
 from aspectstream.evaluation.experiment import Experiment, design, design_tuned
+from aspectstream.settings import ModelSettings
 from aspectstream.tuning.plan import Plan
 
 
@@ -17,7 +18,7 @@ def before_and_after(plan: Plan, output: Path) -> dict[str, Experiment]:
         return {}
 
     prompted = replace(plan.method, domain=None)
-    shots = min(choose_shots(None), len(plan.examples))
+    shots = min(choose_shots(None, ModelSettings()), len(plan.examples))
     return {
         plan.settings.base: design(
             plan.dataset, prompted, domain=None, shots=shots, split="dev", limit=limit

@@ -7,15 +7,15 @@ import os
 import random
 import shutil
 from collections.abc import Callable, Sequence
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from pathlib import Path
 from typing import Any
 
 import torch
 from peft import LoraConfig, get_peft_model
+from peft.helpers import disable_input_dtype_casting
+from torch.nn.attention import SDPBackend, sdpa_kernel
 from transformers import (
-    AutoModelForCausalLM,
-    AutoTokenizer,
     PrinterCallback,
     Trainer,
     TrainerCallback,
@@ -23,10 +23,11 @@ from transformers import (
     set_seed,
 )
 
-from aspectstream.engines.hardware import has_native_bfloat16
+from aspectstream.engines.hardware import cpu_dtype
 from aspectstream.errors import SettingsError
 from aspectstream.extraction.domain import Example
 from aspectstream.extraction.requests import Requests
+from aspectstream.models.weights import load_model
 from aspectstream.settings import TuneSettings
 from aspectstream.tuning.lessons import Lesson, Lessons
 
@@ -58,7 +59,8 @@ def train(
     os.environ["CUDA_VISIBLE_DEVICES"] = os.environ.get("CUDA_VISIBLE_DEVICES", "0").split(",")[0]
     set_seed(settings.seed)
     on_gpu = torch.cuda.is_available()
-    tokenizer, model = _load(settings, on_gpu)
+    bfloat16 = torch.cuda.is_bf16_supported() if on_gpu else cpu_dtype() == "bfloat16"
+    tokenizer, model = _load(settings, bfloat16)
     lessons = Lessons(requests, tokenizer, len(model.get_output_embeddings().weight))
     examples = _readable(examples, lessons, model.config.get_text_config())
     views = range(len(requests.formats) if settings.views == "all" else 1)
@@ -71,7 +73,7 @@ def train(
         learning_rate=settings.learning_rate or (4e-4 if settings.full else 1.5e-3),
         warmup_steps=0.04,
         adam_beta2=0.99,
-        bf16=torch.cuda.is_bf16_supported() if on_gpu else has_native_bfloat16(),
+        bf16=bfloat16,
         use_cpu=not on_gpu,
         save_steps=CHECKPOINT_STEPS,
         save_total_limit=2,
@@ -89,7 +91,10 @@ def train(
         callbacks=[_Progress(on_step)],
     )
     trainer.remove_callback(PrinterCallback)
-    trainer.train(resume_from_checkpoint=_last_whole(checkpoints))
+    # On a CPU, the fused attention's backward pass is several times slower for short texts.
+    attention = nullcontext() if on_gpu else sdpa_kernel(SDPBackend.MATH)
+    with attention, disable_input_dtype_casting(model):
+        trainer.train(resume_from_checkpoint=_last_whole(checkpoints))
 
     # Not straight into `output`, which would get an empty model card and owner-only weights.
     model.to(torch.bfloat16).save_pretrained(final := checkpoints / "final")
@@ -132,20 +137,10 @@ def _readable(examples: Sequence[Example], lessons: Lessons, config: Any) -> lis
     return readable
 
 
-def _load(settings: TuneSettings, on_gpu: bool) -> tuple[Any, Any]:
-    base = settings.base
-    # Weights that are trained need float32. On a GPU, frozen ones may stay as they are stored.
-    dtype = "auto" if on_gpu and not settings.full else torch.float32
-    try:
-        tokenizer = AutoTokenizer.from_pretrained(base)
-        model = AutoModelForCausalLM.from_pretrained(base, dtype=dtype, attn_implementation="sdpa")
-    except (OSError, ValueError) as error:
-        raise SettingsError(f"cannot load {base}: {error}") from error
-
-    layers = getattr(model.config.get_text_config(), "layer_types", None) or ()
-    if not {*layers} <= {"full_attention", "sliding_attention"}:
-        raise SettingsError(f"cannot tune {base}: it has recurrent layers, which ignore masks")
-
+def _load(settings: TuneSettings, bfloat16: bool) -> tuple[Any, Any]:
+    # Weights that are trained need float32.
+    dtype = "bfloat16" if bfloat16 and not settings.full else "float32"
+    tokenizer, model = load_model(settings.base, dtype)
     if settings.full:
         model.get_input_embeddings().requires_grad_(False)
         model.get_output_embeddings().requires_grad_(False)
