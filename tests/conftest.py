@@ -7,10 +7,14 @@ from redis import Redis as RedisClient
 
 from aspectstream import ModelSettings, api, cli, engines
 from scripts.services import Kafka, Redis
+from tests.pool import Pool
 from tests.scripted import ScriptedEngine
 from tests.shop import Shop
 
 SMALL_MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
+# Small enough to flood.
+SMALL_CACHE = {"max_model_len": 2048, "num_gpu_blocks_override": 128, "block_size": 32}
+SERVER_KEY = "open-sesame"
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
@@ -39,9 +43,27 @@ async def shop(kafka, redis):
 
 @pytest.fixture(scope="session")
 async def vllm():
-    """One real engine for the whole run, with a cache small enough to flood."""
-    arguments = {"max_model_len": 2048, "num_gpu_blocks_override": 128, "block_size": 32}
-    async with engines.start_engine(SMALL_MODEL, ModelSettings(vllm=arguments)) as engine:
+    async with engines.start_engine(SMALL_MODEL, ModelSettings(vllm=SMALL_CACHE)) as engine:
+        yield engine
+
+
+@pytest.fixture(scope="session")
+def server(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("pool")
+    with Pool(folder, SMALL_MODEL, api_key=SERVER_KEY, **SMALL_CACHE) as pool:
+        yield pool.url
+
+
+@pytest.fixture(scope="session")
+async def remote(server):
+    settings = ModelSettings(server=server, server_key=SERVER_KEY)
+    async with engines.start_engine(SMALL_MODEL, settings) as engine:
+        yield engine
+
+
+@pytest.fixture(scope="session")
+async def portable():
+    async with engines.start_engine(SMALL_MODEL, ModelSettings(engine="portable")) as engine:
         yield engine
 
 

@@ -1,9 +1,9 @@
 """What every engine does before and after it generates tokens."""
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Awaitable, Callable, Iterable, Sequence
 
-from aspectstream.engines.protocol import Completion, Engine, Prefix, Request, Usage
+from aspectstream.engines.protocol import Completion, Prefix, Request, Usage
 from aspectstream.engines.tokens import Tokens
 from aspectstream.errors import ReviewError, SettingsError
 
@@ -47,13 +47,13 @@ def mean_entropy(top_logprobs: Iterable[Iterable[float]]) -> float:
     return sum(entropies) / max(len(entropies), 1)
 
 
-async def probe(engine: Engine, name: str) -> None:
+async def probe(complete: Callable[[Request], Awaitable[Completion]], name: str) -> None:
     """Found at the start, a fault in every request does not turn reviews into dead letters."""
     try:
-        completion = await engine.complete(_PROBE)
+        completion = await complete(_PROBE)
     except ReviewError as error:
         raise SettingsError(f"{name} refuses grammars or log-probabilities: {error}") from error
     if completion.text != _FORCED:
         raise SettingsError(
-            f"{name} does not enforce grammars, or has another tokenizer than {engine.model}"
+            f"{name} does not enforce grammars, or has another tokenizer than --model"
         )

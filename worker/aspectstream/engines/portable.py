@@ -62,7 +62,7 @@ class PortableEngine:
     async def start(self) -> None:
         await self._compute(self._load)
         try:
-            await probe(self, "the portable engine")
+            await probe(self.complete, "the portable engine")
         except EngineUnavailableError as error:
             raise SettingsError(f"only vLLM can run {self.model}: {error.__cause__}") from error
 

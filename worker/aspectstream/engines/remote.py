@@ -81,6 +81,7 @@ class RemoteEngine:
         self._warming = asyncio.create_task(self._keep_warm())
         self._root: str | None = None
         self._ready = False
+        self._checking = asyncio.Lock()
 
     async def start(self) -> None:
         self.tokens, _ = await asyncio.to_thread(load_tokens, self.model, {})
@@ -89,20 +90,19 @@ class RemoteEngine:
 
     async def revive(self) -> None:
         """A server that comes back may be another, so it is checked like a new one."""
-        if self._ready:
-            return
+        async with self._checking:
+            if not self._ready:
+                await self._check_server()
+
+    async def _check_server(self) -> None:
         models = {one.id: one for one in (await self._call("models", None, _Models)).data}
         served = _find_served(self.model, [*models.values()])
         if self.identity and served.root != self._root:
             raise SettingsError(f"the server now runs {served.root}, not {self._root}: restart")
         self._name, self._root = served.id, served.root
         self._context = models[served.parent or served.id].max_model_len or 0
+        await probe(self._generate, "the server")
         self._ready = True
-        try:
-            await probe(self, "the server")
-        except BaseException:
-            self._ready = False
-            raise
 
     def abandon(self) -> None:
         self._ready = False
@@ -121,7 +121,14 @@ class RemoteEngine:
 
     async def complete(self, request: Request) -> Completion:
         if not self._ready:
-            raise EngineUnavailableError("the server has yet to be checked")
+            raise EngineUnavailableError("the server has yet to be checked again")
+        try:
+            return await self._generate(request)
+        except EngineUnavailableError:
+            self._ready = False
+            raise
+
+    async def _generate(self, request: Request) -> Completion:
         if request.prefix in self._used_at:
             self._used_at[request.prefix] = monotonic()
         prompt = self.tokens.of_request(request)

@@ -57,7 +57,7 @@ class VllmEngine:
         self.tokens = Tokens(self.llm.get_tokenizer())
         await self._hold_pins()
         self._ready = True
-        await probe(self, "vLLM")
+        await probe(self.complete, "vLLM")
 
     async def revive(self) -> None:
         if self._ready and not self.llm.errored:
