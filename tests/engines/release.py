@@ -24,14 +24,17 @@ class Definition(NamedTuple):
     node: ast.AST
 
 
+def pin() -> str:
+    lock = (ROOT / "requirements/gpu.txt").read_text()
+    [requirement] = re.findall(r"^vllm==.*(?:\n +--hash.*)+", lock, re.MULTILINE)
+    return requirement
+
+
 @cache
 def fetch() -> Path:
-    lock = (ROOT / "requirements/gpu.txt").read_text()
-    [pin] = re.findall(r"^vllm==.*(?:\n +--hash.*)+", lock, re.MULTILINE)
-
     def keep_source(folder: Path) -> None:
         with TemporaryDirectory() as scratch:
-            Path(scratch, "pin.txt").write_text(pin)
+            Path(scratch, "pin.txt").write_text(pin())
             options = "--require-hashes --no-deps --no-build --no-cache"
             options += " --python-platform x86_64-manylinux_2_39"
             places = ["--python", sys.executable, "--target", scratch, "-r", f"{scratch}/pin.txt"]
@@ -41,7 +44,7 @@ def fetch() -> Path:
                 copy.parent.mkdir(parents=True, exist_ok=True)
                 shutil.copy(file, copy)
 
-    return install_once("vllm-source", pin.split()[0], keep_source)
+    return install_once("vllm-source", pin(), keep_source)
 
 
 def read(module: str) -> str:

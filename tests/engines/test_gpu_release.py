@@ -5,6 +5,7 @@ import re
 import tomllib
 
 import pytest
+import yaml
 from msgspec import inspect
 
 from aspectstream.engines import hardware, remote
@@ -14,6 +15,7 @@ from tests.engines.release import FUNCTIONS, ROOT, AbsentError, find
 ENGINES = ROOT / "worker/aspectstream/engines"
 CODE = sorted([*ROOT.glob("worker/**/*.py"), *ROOT.glob("benchmarks/**/*.py")])
 CALLERS = [file for file in CODE if re.search(r"from vllm\b|\.llm\b", file.read_text())]
+CHART = ROOT / "helm/aspectstream"
 COMPLETIONS = "vllm.entrypoints.openai.completion.protocol"
 SERVING = "vllm.entrypoints.serve.engine.protocol"
 
@@ -128,7 +130,8 @@ def test_an_unknown_choice_is_caught():
 
 
 def test_variables_are_read():
-    text = "".join(file.read_text() for file in CODE)
+    deployment = [*CHART.glob("templates/*.*"), *ROOT.glob("docker/*.yaml")]
+    text = "".join(file.read_text() for file in [*CODE, *deployment, ROOT / "docker/Dockerfile"])
     ours = set(re.findall(r"\bVLLM_\w+", text))
     assert ours
     assert ours <= keys(release.names("vllm.envs")["environment_variables"]).keys()
@@ -154,3 +157,17 @@ def test_the_server_takes_what_we_send_and_sends_what_we_read():
     check_fields(find(COMPLETIONS, "CompletionResponse"), reply)
     details = dict.fromkeys(re.findall(r'\.get\("(\w+)"', code))
     check_fields(find(SERVING, "PromptTokenUsageInfo"), details)
+
+
+def test_the_server_takes_the_flags_of_the_chart():
+    pool = yaml.safe_load((CHART / "values.yaml").read_text())["pool"]
+    assert f":v{release.pin().split()[0].removeprefix('vllm==')}" in pool["image"]
+
+    fixed = re.findall(r"--([a-z][\w-]+)=", (CHART / "templates/pool.yaml").read_text())
+    for flag, value in (dict.fromkeys(fixed) | pool["arguments"]).items():
+        # The engine's flags are written out, and the front end's are made from its fields.
+        if f'"--{flag}"' in release.read("vllm.engine.arg_utils"):
+            owner = find("vllm", "AsyncEngineArgs")
+        else:
+            owner = find("vllm.entrypoints.common.cli_args", "FrontendArgs")
+        check_fields(owner, {flag.replace("-", "_"): value})
