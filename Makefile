@@ -13,6 +13,8 @@ COMPILE := $(UV) pip compile --universal --python-version 3.11 --generate-hashes
 	--custom-compile-command 'make lock'
 SHIPPED := worker/aspectstream/models/ecommerce-135m
 PROJECT := pyproject.toml requirements/build.in --group dev
+VLLM_cpu := requirements/cpu.in --override requirements/cpu-overrides.in
+VLLM_gpu := requirements/gpu.in
 
 # Without cached bytecode, every start of vLLM takes twice as long.
 unexport PYTHONDONTWRITEBYTECODE
@@ -39,10 +41,11 @@ services: .venv/.bootstrapped ## Start Kafka on 127.0.0.1:9092 and Redis on 127.
 stop: .venv/.bootstrapped ## Stop those two, and keep their data
 	$(SERVICES) stop
 
-lint: setup ## Check style and types
+lint: setup ## Check style, types and the direction of imports
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	$(BIN)/lint-imports --no-cache
 
 schemas: setup ## Regenerate schemas/ from the event structs
 	$(BIN)/python -m scripts.schemas
@@ -58,9 +61,18 @@ model: setup ## Tune the shipped model again, from data/ecommerce
 
 lock: .venv/.bootstrapped ## Update requirements/, keeping pins unless ARGS='--upgrade-package NAME'
 	$(COMPILE) requirements/uv.in -o requirements/uv.txt $(ARGS)
-	$(COMPILE) $(PROJECT) requirements/cpu.in --override requirements/cpu-overrides.in \
-		-o requirements/cpu.txt $(ARGS)
-	$(COMPILE) $(PROJECT) requirements/gpu.in -o requirements/gpu.txt $(ARGS)
+	$(call lock-device,cpu)
+	$(call lock-device,gpu)
+	$(COMPILE) pyproject.toml --constraints requirements/cpu.txt \
+		--excludes requirements/remote-excludes.in -o requirements/image-remote.txt
+
+# An image's lock leaves out all that vLLM needs, so upstream's own builds of that stay in place.
+define lock-device
+$(COMPILE) $(PROJECT) $(VLLM_$1) -o requirements/$1.txt $(ARGS)
+$(COMPILE) $(VLLM_$1) --constraints requirements/$1.txt -o build/vllm-$1.txt
+$(COMPILE) pyproject.toml --constraints requirements/$1.txt \
+	--excludes build/vllm-$1.txt -o requirements/image-$1.txt
+endef
 
 .venv/.bootstrapped: requirements/uv.txt
 	$(PYTHON) scripts/prerequisites.py
