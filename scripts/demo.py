@@ -19,6 +19,7 @@ from aspectstream.errors import AspectstreamError
 from aspectstream.events import Alert, Result
 from aspectstream.reviews.review import Review
 from aspectstream.settings import KafkaSettings
+from aspectstream.stream.kafka import has_results
 from aspectstream.stream.send import send_reviews
 from aspectstream.stream.tail import Event, follow
 from scripts.services import Kafka, Redis, ServiceError
@@ -28,6 +29,7 @@ FAULT_STARTS_HOURS_AGO = 48
 ALERT_SECONDS = 10
 
 KEEP = "--keep"
+ATTACH = "--attach"
 
 console = Console(soft_wrap=True, highlight=False)
 
@@ -42,7 +44,24 @@ async def demo(topics: KafkaSettings, redis: str) -> None:
         *("--kafka", topics.kafka, "--redis", redis),
         *("--input-topic", topics.input_topic, "--output-topic", topics.output_topic),
     ) as worker:
-        await race(_tell(topics), outlive(worker))
+        await race(_tell_and_close(topics), outlive(worker))
+
+
+async def attach(topics: KafkaSettings) -> None:
+    """The story alone, for a worker that is already running."""
+    if await has_results(topics):
+        console.print(f"{topics.output_topic} already holds results, so the demo sends nothing.")
+    else:
+        await _tell(topics)
+
+
+async def _tell_and_close(topics: KafkaSettings) -> None:
+    await _tell(topics)
+    if KEEP in sys.argv:
+        console.print("\nThe dashboard stays open, at the address above, until Ctrl-C.")
+        await asyncio.Event().wait()
+    console.print(f"\nTo keep the dashboard open: make demo ARGS={KEEP}")
+    console.print("For your own reviews: .venv/bin/aspectstream analyze YOUR.csv")
 
 
 async def _tell(topics: KafkaSettings) -> None:
@@ -60,12 +79,6 @@ async def _tell(topics: KafkaSettings) -> None:
             await _await_results(events, 1, alerts)
         if not alerts:
             await _await_alert(events)
-
-    if KEEP in sys.argv:
-        console.print("\nThe dashboard stays open, at the address above, until Ctrl-C.")
-        await asyncio.Event().wait()
-    console.print(f"\nTo keep the dashboard open: make demo ARGS={KEEP}")
-    console.print("For your own reviews: .venv/bin/aspectstream analyze YOUR.csv")
 
 
 def _read_story() -> tuple[list[Review], list[Review]]:
@@ -113,19 +126,27 @@ async def _worker(*options: str) -> AsyncIterator[asyncio.subprocess.Process]:
         await worker.wait()
 
 
-def main() -> None:
-    configure_logging()
+def _run_on_own_servers() -> None:
     # The servers have sessions of their own, so only an orderly exit stops them.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     signal.signal(signal.SIGHUP, lambda *_: signal.raise_signal(signal.SIGTERM))
     console.print("Starting Kafka and Redis.")
+    with (
+        TemporaryDirectory(prefix="aspectstream-demo-") as folder,
+        Kafka(Path(folder, "kafka")) as kafka,
+        Redis(Path(folder, "redis")) as redis,
+    ):
+        run_until_signal(demo(KafkaSettings(kafka=kafka.address), redis.url))
+
+
+def main() -> None:
+    configure_logging()
     try:
-        with (
-            TemporaryDirectory(prefix="aspectstream-demo-") as folder,
-            Kafka(Path(folder, "kafka")) as kafka,
-            Redis(Path(folder, "redis")) as redis,
-        ):
-            run_until_signal(demo(KafkaSettings(kafka=kafka.address), redis.url))
+        match sys.argv[1:]:
+            case [flag, kafka] if flag == ATTACH:
+                run_until_signal(attach(KafkaSettings(kafka=kafka)))
+            case _:
+                _run_on_own_servers()
     except (AspectstreamError, ServiceError) as error:
         sys.exit(str(error))
     except KeyboardInterrupt:
