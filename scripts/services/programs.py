@@ -1,4 +1,4 @@
-"""Find the programs that the servers need, and install those that are missing."""
+"""Find the programs that the servers and the tests need, and install those that are missing."""
 
 import fcntl
 import os
@@ -22,7 +22,7 @@ class ServiceError(Exception):
 class Program:
     name: str
     conda_package: str | None
-    apt_package: str
+    apt_package: str | None
     is_suitable: Callable[[Path], bool] = Path.exists
 
     def locate(self) -> Path:
@@ -34,12 +34,12 @@ class Program:
         if conda and self.conda_package:
             return self._from_conda(conda)
 
-        if os.geteuid() == 0 and shutil.which("apt-get"):
+        if self.apt_package and os.geteuid() == 0 and shutil.which("apt-get"):
             self._from_apt()
             if path := self._on_path():
                 return path
 
-        ways = [f"sudo apt-get install {self.apt_package}"]
+        ways = [f"sudo apt-get install {self.apt_package}"] if self.apt_package else []
         if self.conda_package:
             ways.append(f"conda install -c conda-forge {shlex.quote(self.conda_package)}")
         missing = f"{self.conda_package or self.name} is needed, and was not found."
@@ -71,10 +71,18 @@ def is_java_17_or_newer(java: Path) -> bool:
     return major is not None and int(major[1]) >= 17
 
 
+def is_compose_2_or_newer(compose: Path) -> bool:
+    answer = subprocess.run([compose, "version", "--short"], capture_output=True, text=True)
+    return answer.returncode == 0 and not answer.stdout.startswith("1.")
+
+
 JAVA = Program("java", "openjdk>=17", "default-jre-headless", is_java_17_or_newer)
 MAVEN = Program("mvn", "maven", "maven")
 REDIS = Program("redis-server", "redis-server", "redis-server")
 CHROMIUM = Program("chromium", None, "chromium")
+HELM = Program("helm", "kubernetes-helm", None)
+COMPOSE = Program("docker-compose", "docker-compose>=2", None, is_compose_2_or_newer)
+ACTIONLINT = Program("actionlint", "actionlint", None)
 
 
 def install_once(name: str, recipe: str, install: Callable[[Path], None]) -> Path:
