@@ -5,6 +5,37 @@ local function key(name)
   return KEYS[1] .. name
 end
 
+-- One command for many values costs far less than one for each. Returns the replies' lists as one.
+local function call_with_all(command, name, values)
+  -- Even, so that pairs stay together, and within what `unpack` can take.
+  local most, replies = 1000, {}
+  for first = 1, #values, most do
+    local last = math.min(first + most - 1, #values)
+    local reply = redis.call(command, key(name), unpack(values, first, last))
+    for at, value in ipairs(type(reply) == 'table' and reply or {}) do
+      replies[first + at - 1] = value
+    end
+  end
+  return replies
+end
+
+-- Holds back one command's writes, by key, until `flush`.
+local function gather(command)
+  local waiting = {}
+  local function add(name, first, second)
+    local values = waiting[name] or {}
+    waiting[name] = values
+    values[#values + 1] = first
+    values[#values + 1] = second
+  end
+  local function flush()
+    for name, values in pairs(waiting) do
+      call_with_all(command, name, values)
+    end
+  end
+  return { add = add, flush = flush }
+end
+
 local function is_usable()
   local format = redis.call('GET', key('format'))
   return format and cjson.decode(format).state ~= 'damaged'
@@ -54,10 +85,10 @@ end
 -- The numbers of a window's row, and where its category's cell starts in them.
 local function find_cell(window)
   local product, category, start, _, minutes = unpack(cjson.decode(window))
-  local hash = key('totals:' .. minutes .. (product == cjson.null and '' or ':' .. product))
+  local hash = 'totals:' .. minutes .. (product == cjson.null and '' or ':' .. product)
   local place = start .. hash
   rows[place] = rows[place]
-    or { hash, start, cjson.decode(redis.call('HGET', hash, start) or '[]') }
+    or { hash, start, cjson.decode(redis.call('HGET', key(hash), start) or '[]') }
 
   local numbers, own = rows[place][3], category_number(category)
   for at = 1, #numbers, CELL do
@@ -78,7 +109,7 @@ end
 
 local function save_rows()
   for _, row in pairs(rows) do
-    redis.call('HSET', row[1], row[2], cjson.encode(row[3]))
+    redis.call('HSET', key(row[1]), row[2], cjson.encode(row[3]))
   end
 end
 

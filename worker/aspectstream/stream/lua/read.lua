@@ -1,16 +1,14 @@
 -- Each review's entry, its result that Kafka has yet to acknowledge, and its latest revision.
-local reviews, unsent, revised = key('reviews'), key('unsent'), key('revised')
-
 if not admit() then
   return false
 end
 
+local entries = call_with_all('HMGET', 'reviews', argument.ids)
+local unsent = call_with_all('HMGET', 'unsent', argument.ids)
+local revised = call_with_all('HMGET', 'revised', argument.ids)
+
 local found = {}
-for at, id in ipairs(argument.ids) do
-  found[at] = {
-    redis.call('HGET', reviews, id),
-    redis.call('HGET', unsent, id),
-    redis.call('HGET', revised, id),
-  }
+for at, entry in ipairs(entries) do
+  found[at] = { entry, unsent[at], revised[at] }
 end
 return found

@@ -15,7 +15,7 @@ for name, kind in pairs(kinds) do
 end
 
 -- 1. Decide, and add up.
-local outcomes, won, entries, changed = {}, {}, {}, {}
+local outcomes, won, entries, cells = {}, {}, {}, {}
 for at, change in ipairs(argument.changes) do
   local current = entries[change.id] or redis.call('HGET', key('reviews'), change.id) or ''
   outcomes[at] = current == change.expected and 1 or 0
@@ -23,29 +23,32 @@ for at, change in ipairs(argument.changes) do
     entries[change.id] = change.entry
     table.insert(won, change)
     for window, amounts in pairs(change.amounts) do
-      local numbers, cell = find_cell(window)
-      for verdict, amount in ipairs(amounts) do
-        numbers[cell + verdict] = numbers[cell + verdict] + amount
+      cells[window] = cells[window] or { find_cell(window) }
+      local numbers, cell = unpack(cells[window])
+      for verdict = 1, #amounts do
+        numbers[cell + verdict] = numbers[cell + verdict] + amounts[verdict]
       end
       numbers[cell + VERSION] = numbers[cell + VERSION] + 1
-      changed[window] = true
     end
   end
 end
 
 -- 2. Write the entries and the totals.
+local fields, members = gather('HSET'), gather('SADD')
 for _, change in ipairs(won) do
-  redis.call('HSET', key('reviews'), change.id, change.entry)
+  fields.add('reviews', change.id, change.entry)
   for _, name in ipairs({ 'unsent', 'revised' }) do
     if change[name] then
-      redis.call('HSET', key(name), change.id, change[name])
+      fields.add(name, change.id, change[name])
     end
   end
 end
-save_rows()
-for window in pairs(changed) do
-  redis.call('SADD', key('changed'), window)
+for window in pairs(cells) do
+  members.add('changed', window)
 end
+fields.flush()
+save_rows()
+members.flush()
 
 -- 3. Keep the latest reviews' sentences, and queue the mentions for the alerts.
 local function forget_quotes(id)
@@ -56,21 +59,28 @@ local function forget_quotes(id)
   redis.call('HDEL', key('quotes'), id)
 end
 
+local latest, mentions = {}, {}
 for _, change in ipairs(won) do
   if change.quoted and change.expected ~= '' then
     forget_quotes(change.id)
   end
-  if change.quoted and change.quoted ~= '' then
-    local indexes, created_at = unpack(cjson.decode(change.quoted))
-    redis.call('HSET', key('quotes'), change.id, change.quoted)
+  latest[change.id] = change.quoted or latest[change.id]
+  mentions[#mentions + 1] = change.mention
+end
+call_with_all('RPUSH', 'mentions', mentions)
+
+local quotes, ranks = gather('HSET'), gather('ZADD')
+for id, quoted in pairs(latest) do
+  if quoted ~= '' then
+    local indexes, created_at = unpack(cjson.decode(quoted))
+    quotes.add('quotes', id, quoted)
     for _, index in ipairs(indexes) do
-      redis.call('ZADD', key(index), created_at, change.id)
+      ranks.add(index, created_at, id)
     end
   end
-  if change.mention then
-    redis.call('RPUSH', key('mentions'), change.mention)
-  end
 end
+quotes.flush()
+ranks.flush()
 
 local excess = math.min(redis.call('ZCARD', key('quoted')) - argument.most_quoted, 1000 + #won)
 for _, id in ipairs(excess > 0 and redis.call('ZRANGE', key('quoted'), 0, excess - 1) or {}) do
