@@ -7,12 +7,14 @@ from uuid import uuid4
 
 import pytest
 from aiokafka import ConsumerRecord
+from aiokafka.errors import KafkaTimeoutError
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from redis.asyncio import Redis
 
 from aspectstream.errors import SettingsError
 from aspectstream.reviews.fields import Fields
+from aspectstream.reviews.review import Review
 from aspectstream.settings import KafkaSettings, LedgerSettings, WorkerSettings
 from aspectstream.stream.decoding import Decoder
 from aspectstream.stream.ledger import Ledger
@@ -21,6 +23,7 @@ from aspectstream.stream.pipeline import Pipeline
 from aspectstream.stream.publisher import Publisher
 from aspectstream.stream.quotes import Search, find_quotes
 from aspectstream.stream.store import Store
+from aspectstream.stream.versions import Order, Version, revise
 from aspectstream.stream.vitals import Vitals
 from tests.scripted import make_extractor
 from tests.shop import VERDICTS, review
@@ -61,6 +64,9 @@ class Topics:
 
         class Broker:
             async def publish(self, value, topic, **_):
+                return asyncio.create_task(self.deliver(value))
+
+            async def deliver(self, value):
                 if gate:
                     await gate.wait()
                 events.append(json.loads(value))
@@ -265,6 +271,41 @@ async def test_only_the_latest_reviews_are_quoted(client):
     assert [found.review_id async for found in find_quotes(store, Search())] == ["r4", "r3"]
     indexes = [key async for key in client.scan_iter(store.key("quoted*"))]
     assert {await client.zcard(key) for key in indexes} == {await client.hlen(store.key("quotes"))}
+
+
+async def test_a_batch_may_hold_more_values_than_one_redis_command_takes(client):
+    topics = await Topics(client).open()
+    store = topics.ledger().store
+    ledger = Ledger(store, LedgerSettings(), WorkerSettings(batch_size=5000))
+    result = await make_extractor().extract("The tea is good")
+    order = Order(NOON, NOON, "reviews", 0, 0)
+    version = Version(review_id="", review=Review(), content_hash="", order=order, keyed=True)
+    entry, result = revise(None, version, result)
+    ids = [f"r{number}" for number in range(4500)]
+
+    await ledger.restore([(name, entry, result) for name in ids[1:]])
+
+    standings = await asyncio.gather(*map(ledger.read, ids))
+    assert [standing.entry for standing in standings] == [None] + [entry] * 4499
+    assert await client.zcard(store.key("quoted")) == 4499
+    assert await client.llen(store.key("mentions")) == 4499
+
+
+async def test_totals_are_sent_again_if_kafka_fails_to_acknowledge_one(client, monkeypatch):
+    topics = await Topics(client).open()
+    pipeline, publisher = topics.worker()
+    await pipeline.process(record(0, "The tea is good"))
+    deliver, failures = publisher._broker.deliver, iter([False, True])
+
+    async def fail_the_second(value):
+        if next(failures, False):
+            raise KafkaTimeoutError
+        await deliver(value)
+
+    monkeypatch.setattr(publisher._broker, "deliver", fail_the_second)
+    await publisher.changed_windows()
+
+    assert await topics.totals(60) == await topics.totals(1440) == counted("The tea is good")
 
 
 async def test_a_redis_that_may_evict_the_ledger_is_refused(client):

@@ -223,6 +223,16 @@ async def test_work_in_flight_is_bounded(shop):
     assert len(engine.requests) < 15
 
 
+async def test_a_backlog_that_moves_quickly_is_not_fetched_twice(shop, monkeypatch):
+    pauses = []
+    monkeypatch.setattr("aiokafka.AIOKafkaConsumer.pause", lambda *call: pauses.append(call))
+    monkeypatch.setattr("aspectstream.stream.intake.PAUSE_AFTER_SECONDS", 30)
+    await shop.send(*(review(f"r{n}", f"The tea is good {n}") for n in range(100)))
+    async with shop.worker(max_in_flight=10):
+        await shop.settle(20)
+    assert not pauses
+
+
 async def test_workers_share_the_sentence_cache_which_holds_no_text(shop, redis):
     for review_id, requests in (("r1", 3), ("r2", 0)):
         await shop.send(review(review_id, "The zipper is bad"))

@@ -11,7 +11,11 @@ Outcome = TypeVar("Outcome")
 
 async def gather(work: Iterable[Coroutine[Any, Any, Outcome]]) -> list[Outcome]:
     """Like `asyncio.gather`, but the first failure cancels the rest."""
-    tasks = [asyncio.create_task(coroutine) for coroutine in work]
+    coroutines = list(work)
+    if len(coroutines) == 1:
+        return [await coroutines[0]]
+
+    tasks = [asyncio.create_task(coroutine) for coroutine in coroutines]
     try:
         return await asyncio.gather(*tasks)
     except BaseException:

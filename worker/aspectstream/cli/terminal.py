@@ -110,6 +110,13 @@ def run_until_signal(work: Coroutine[Any, Any, Outcome]) -> Outcome:
         return await task
 
     try:
-        return asyncio.run(supervise())
+        with asyncio.Runner(loop_factory=_new_event_loop) as runner:
+            return runner.run(supervise())
     except asyncio.CancelledError:
         raise KeyboardInterrupt from None
+
+
+def _new_event_loop() -> asyncio.AbstractEventLoop:
+    import uvloop
+
+    return uvloop.new_event_loop()

@@ -33,6 +33,7 @@ from aspectstream.stream.witness import Witness
 log = logging.getLogger(__name__)
 
 POLL_MILLISECONDS = 1000
+PAUSE_AFTER_SECONDS = 0.5
 COMMIT_TIMEOUT_SECONDS = 3
 LAG_TIMEOUT_SECONDS = 10
 
@@ -75,6 +76,8 @@ class Intake(ConsumerRebalanceListener):  # type: ignore[misc]
         self._committed: dict[TopicPartition, int] = {}
         self._failure: BaseException | None = None
         self._paused = False
+        self._has_room = asyncio.Event()
+        self._has_room.set()
 
         self._subscriber = broker.subscriber(
             Topic(kafka.input_topic, declare=False),
@@ -119,6 +122,7 @@ class Intake(ConsumerRebalanceListener):  # type: ignore[misc]
                 self._launch(partition, records)
             self.polled_at = monotonic()
             await self._pass_gaps()
+            await self._wait_for_room()
             raise_if_cancelled()
         raise self._failure
 
@@ -237,9 +241,18 @@ class Intake(ConsumerRebalanceListener):  # type: ignore[misc]
             task = asyncio.create_task(self._process(record))
             self.in_flight[task] = Flight(partition, record.offset, monotonic())
             task.add_done_callback(self._land)
-
-        # Pause rather than wait: a consumer that stops polling is thrown out of its group.
         if len(self.in_flight) >= self._limit:
+            self._has_room.clear()
+
+    async def _wait_for_room(self) -> None:
+        """A pause throws away what aiokafka has fetched ahead, so a short wait comes first.
+
+        A long one will not do: a consumer that stops polling is thrown out of its group.
+        """
+        with suppress(TimeoutError):
+            async with asyncio.timeout(0 if self._paused else PAUSE_AFTER_SECONDS):
+                await self._has_room.wait()
+        if not self._has_room.is_set():
             self._paused = True
             self._consumer.pause(*self._consumer.assignment())
 
@@ -252,7 +265,8 @@ class Intake(ConsumerRebalanceListener):  # type: ignore[misc]
             else:
                 self._offsets.finish(partition, offset)
 
-        # Not at once, since each pause throws away what aiokafka has fetched ahead.
-        if self._paused and len(self.in_flight) <= self._limit // 2:
-            self._paused = False
-            self._consumer.resume(*self._consumer.assignment())
+        if len(self.in_flight) <= self._limit // 2:
+            self._has_room.set()
+            if self._paused:
+                self._paused = False
+                self._consumer.resume(*self._consumer.assignment())

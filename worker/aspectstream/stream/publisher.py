@@ -1,7 +1,7 @@
 """Publishes events. Each call returns only once Kafka has acknowledged them."""
 
 import asyncio
-from collections.abc import Coroutine
+from collections.abc import Coroutine, Iterable
 from contextlib import suppress
 from typing import Any
 
@@ -10,7 +10,7 @@ from aiokafka.errors import MessageSizeTooLargeError
 from faststream.kafka import KafkaBroker
 from msgspec.structs import replace
 
-from aspectstream.concurrency import cancel, gather
+from aspectstream.concurrency import cancel
 from aspectstream.errors import SettingsError
 from aspectstream.events import Alert, DeadLetter
 from aspectstream.settings import KafkaSettings
@@ -22,6 +22,9 @@ from aspectstream.stream.tracing import trace_headers
 from aspectstream.stream.windows import to_event
 
 WINDOWS_AT_ONCE = 1000
+
+Event = tuple[str, bytes]
+"""A key and a value."""
 
 _HEADERS = {"content-type": "application/json"}
 
@@ -42,14 +45,14 @@ class Publisher:
         try:
             if len(letter.value or b"") > MAX_EVENT_BYTES:
                 raise MessageSizeTooLargeError
-            await self._send(topic, position(letter), msgspec.json.encode(letter))
+            await self._send(topic, (position(letter), msgspec.json.encode(letter)))
         except MessageSizeTooLargeError:
             reason = f"{letter.reason}; too large to copy, so read it at its position"
             pointer = replace(letter, reason=reason, key=None, value=None, headers=())
-            await self._send(topic, position(letter), msgspec.json.encode(pointer))
+            await self._send(topic, (position(letter), msgspec.json.encode(pointer)))
 
     async def alert(self, alert: Alert) -> bool:
-        await self._send(self._topics.alerts_topic, alert.alert_id, msgspec.json.encode(alert))
+        await self._send(self._topics.alerts_topic, (alert.alert_id, msgspec.json.encode(alert)))
         return True
 
     async def changed_windows(self) -> None:
@@ -78,7 +81,7 @@ class Publisher:
         """A slow worker's old revision may land after a newer one, which is then sent again."""
         while result is not None:
             try:
-                await self._send(self._topics.output_topic, review_id, result.encode())
+                await self._send(self._topics.output_topic, (review_id, result.encode()))
             except MessageSizeTooLargeError as error:
                 raise SettingsError(
                     f"{self._topics.output_topic} refuses a result of {len(result):,} bytes: "
@@ -87,16 +90,32 @@ class Publisher:
             result = await self._ledger.confirm_result(review_id, result)
 
     async def _send_windows(self, changed: list[tuple[str, str]]) -> None:
-        events = (to_event(place, totals) for place, totals in changed)
-        topic = self._topics.windows_topic
-        await gather(self._send(topic, key, msgspec.json.encode(window)) for key, window in events)
+        windows = (to_event(place, totals) for place, totals in changed)
+        events = [(key, msgspec.json.encode(window)) for key, window in windows]
+        await self._send(self._topics.windows_topic, *events)
         await self._ledger.confirm_windows(changed)
 
-    async def _send(self, topic: str, key: str, value: bytes) -> None:
+    async def _send(self, topic: str, *events: Event) -> None:
+        await KAFKA.call(lambda: self._attempt(topic, events))
+
+    async def _attempt(self, topic: str, events: Iterable[Event]) -> None:
         headers = _HEADERS | trace_headers()
-        # A fixed correlation id, where FastStream would draw one: a repeat must be identical.
-        await KAFKA.call(
-            lambda: self._broker.publish(
-                value, topic, key=key.encode(), headers=headers, correlation_id=key
-            )
-        )
+        acknowledgements = []
+        try:
+            for key, value in events:
+                # FastStream would draw a correlation id, but a repeat must be identical.
+                acknowledgement = await self._broker.publish(
+                    value,
+                    topic,
+                    key=key.encode(),
+                    headers=headers,
+                    correlation_id=key,
+                    no_confirm=True,
+                )
+                acknowledgements.append(acknowledgement)
+            for acknowledgement in acknowledgements:
+                await acknowledgement
+        finally:
+            # Otherwise asyncio would log each further failure.
+            for acknowledgement in acknowledgements:
+                acknowledgement.cancel()

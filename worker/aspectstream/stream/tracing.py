@@ -1,7 +1,8 @@
 """Carries OpenTelemetry context from a record's headers to those of the events that it causes."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from functools import cache
 
 from aiokafka import ConsumerRecord
 from opentelemetry import context, propagate, trace
@@ -9,9 +10,23 @@ from opentelemetry import context, propagate, trace
 _tracer = trace.get_tracer("aspectstream")
 
 
-@contextmanager
-def continue_trace(record: ConsumerRecord) -> Iterator[None]:
+def continue_trace(record: ConsumerRecord) -> AbstractContextManager[None]:
     """With no OpenTelemetry SDK there is no span of ours, and the context passes as it is."""
+    has_sdk = not isinstance(trace.get_tracer_provider(), trace.ProxyTracerProvider)
+    if has_sdk or not _header_names().isdisjoint(dict(record.headers)):
+        return _in_span(record)
+    return nullcontext()
+
+
+def trace_headers() -> dict[str, str]:
+    headers: dict[str, str] = {}
+    if context.get_current():
+        propagate.inject(headers)
+    return headers
+
+
+@contextmanager
+def _in_span(record: ConsumerRecord) -> Iterator[None]:
     headers = {name: value.decode(errors="replace") for name, value in record.headers if value}
     token = context.attach(propagate.extract(headers))
     try:
@@ -21,7 +36,6 @@ def continue_trace(record: ConsumerRecord) -> Iterator[None]:
         context.detach(token)
 
 
-def trace_headers() -> dict[str, str]:
-    headers: dict[str, str] = {}
-    propagate.inject(headers)
-    return headers
+@cache
+def _header_names() -> set[str]:
+    return propagate.get_global_textmap().fields

@@ -1,9 +1,16 @@
 """The worker: wires Kafka, Redis and the extractor together, runs, and stops in order."""
 
 import asyncio
+import gc
 import logging
-from collections.abc import AsyncIterator, Awaitable, Callable
-from contextlib import AbstractAsyncContextManager, AsyncExitStack, asynccontextmanager, suppress
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
+from contextlib import (
+    AbstractAsyncContextManager,
+    AsyncExitStack,
+    asynccontextmanager,
+    contextmanager,
+    suppress,
+)
 from dataclasses import dataclass
 from functools import partial
 
@@ -45,6 +52,7 @@ ALERT_SECONDS = 1
 REVIVE_SECONDS = 1
 LAG_SECONDS = 5
 REPORT_SECONDS = 60
+OBJECTS_BETWEEN_COLLECTIONS = 100_000
 
 OpenExtractor = Callable[[SentenceCache | None], AbstractAsyncContextManager[Extractor]]
 
@@ -90,6 +98,7 @@ async def open_worker(setup: Setup, vitals: Vitals) -> AsyncIterator["Worker"]:
         prompter = extractor.prompter
         known_good = prompter.sample_request(extractor.strategy.questions[0])
         prompter.engine = IsolatingEngine(prompter.engine, known_good, setup.worker.engine_seconds)
+        stack.enter_context(_collecting_rarely())
         yield Worker(setup, vitals, broker, ledger, extractor, Publisher(broker, ledger, kafka))
 
 
@@ -155,6 +164,17 @@ class Worker:
         await intake.commit()
         # 3. Publish the totals.
         await self.publisher.finish(CLOSING_SECONDS)
+
+
+@contextmanager
+def _collecting_rarely() -> Iterator[None]:
+    """By default Python looks for cycles every 700 objects, and so walks all records in flight."""
+    usual = gc.get_threshold()
+    gc.set_threshold(OBJECTS_BETWEEN_COLLECTIONS)
+    try:
+        yield
+    finally:
+        gc.set_threshold(*usual)
 
 
 async def _every(seconds: float, job: Callable[[], Awaitable[None]]) -> None:
