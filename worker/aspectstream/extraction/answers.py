@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Sequence
+from functools import cache
 from typing import Any, get_args
 
 from aspectstream.events import Polarity
@@ -39,11 +40,8 @@ def split_answer(answer: str, form: Format, *, truncated: bool = False) -> list[
     tuples = line.split(form.between_tuples)
     if truncated and not line_break:
         tuples.pop()
-    pattern = "".join(
-        (r"(\w+)" if element == "polarity" else r'([^"();]+)').join(map(re.escape, marks))
-        for element, marks in form.marks.items()
-    )
-    matches = (re.fullmatch(pattern, f" {text.strip()}") for text in tuples)
+    pattern = _row_pattern(*form.marks.items())
+    matches = (pattern.fullmatch(f" {text.strip()}") for text in tuples)
     return [match.groups() for match in matches if match] or None
 
 
@@ -74,6 +72,15 @@ def to_labels(
             continue
         labels.append(Label(**elements))
     return tuple(dict.fromkeys(labels)) if labels or not rows else None
+
+
+@cache
+def _row_pattern(*marked: tuple[Element, tuple[str, str]]) -> re.Pattern[str]:
+    parts = (
+        (r"(\w+)" if element == "polarity" else r'([^"();]+)').join(map(re.escape, marks))
+        for element, marks in marked
+    )
+    return re.compile("".join(parts))
 
 
 def _as_written(term: str, sentence: str) -> str:

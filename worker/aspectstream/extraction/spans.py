@@ -2,18 +2,24 @@
 
 import re
 from bisect import bisect
+from collections.abc import Sequence
+from functools import lru_cache
 
 Bounds = tuple[int, int]
 
 # Words end at whitespace, punctuation, hyphens, camel case and every non-ASCII character.
 _WORD = re.compile(r"[A-Za-z0-9](?:[a-z0-9]|(?<![a-z])[A-Z])*|\S")
+# Each view of a sentence asks again for its words, and mostly for the same terms.
+_REMEMBERED = 512
 
 
-def words(sentence: str) -> list[Bounds]:
+@lru_cache(_REMEMBERED)
+def words(sentence: str) -> Sequence[Bounds]:
     return [match.span() for match in _WORD.finditer(sentence)]
 
 
-def occurrences(term: str, sentence: str, *, ignore_case: bool = False) -> list[Bounds]:
+@lru_cache(_REMEMBERED)
+def occurrences(term: str, sentence: str, *, ignore_case: bool = False) -> Sequence[Bounds]:
     """Every place where the term is a span of the sentence."""
     edges = words(sentence)
     ends = {end for _, end in edges}
