@@ -51,10 +51,11 @@ schemas: setup ## Regenerate schemas/ from the event structs
 	$(BIN)/python -m scripts.schemas
 
 bench: setup ## Measure speed; ARGS go to the benchmark
-	$(BIN)/python -m benchmarks.speed $(ARGS)
+	$(BIN)/python -m benchmarks $(ARGS)
 
 model: setup ## Tune the shipped model again, from data/ecommerce
 	$(BIN)/aspectstream tune data/ecommerce --domain ecommerce --task acos --epochs 1 \
+		--base HuggingFaceTB/SmolLM2-135M-Instruct --learning-rate 0.0015 \
 		--output build/ecommerce-135m $(ARGS)
 	cp build/ecommerce-135m/*.json build/ecommerce-135m/*.safetensors $(SHIPPED)
 	rm -r build/ecommerce-135m

@@ -14,8 +14,9 @@ from vllm import SamplingParams
 from vllm.sampling_params import RequestOutputKind, StructuredOutputsParams
 
 from aspectstream.concurrency import gather
+from aspectstream.engines.completions import TOP_LOGPROBS, mean_entropy
 from aspectstream.engines.protocol import Usage
-from aspectstream.engines.vllm import TOP_LOGPROBS, VllmEngine, mean_entropy
+from aspectstream.engines.vllm import VllmEngine, top_logprobs
 from aspectstream.extraction.answers import POLARITIES
 from aspectstream.extraction.domain import Domain
 from aspectstream.extraction.formats import IMPLICIT
@@ -98,7 +99,7 @@ async def _answer(
     output = await _generate(engine, f"{prefix} {sentence}\nSentiment elements:", sampling)
     [answer] = output.outputs
     usage = Usage(len(output.prompt_token_ids), output.num_cached_tokens, len(answer.token_ids))
-    return Answer(_labels(answer.text, view), mean_entropy(answer.logprobs), usage)
+    return Answer(_labels(answer.text, view), mean_entropy(top_logprobs(answer.logprobs)), usage)
 
 
 def _labels(text: str, view: View) -> tuple[Label, ...]:

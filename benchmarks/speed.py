@@ -1,89 +1,97 @@
-"""The paper's recipe beside `adaptive`: one engine, with the same examples and sentences."""
+"""The paper's recipe beside our strategies: one engine, with the same examples and sentences."""
 
-import asyncio
-from pathlib import Path
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from time import perf_counter
 
-import cyclopts
-
-from aspectstream.cli.app import MethodOptions, ModelOptions, merged
-from aspectstream.cli.terminal import configure_logging
 from aspectstream.concurrency import gather
-from aspectstream.domains import load_domain
-from aspectstream.engines import start_engine
-from aspectstream.engines.hardware import choose_shots, detect
-from aspectstream.engines.protocol import Usage
-from aspectstream.evaluation.datasets import Dataset, load_dataset
-from aspectstream.evaluation.experiment import Experiment, design
-from aspectstream.evaluation.scores import micro
+from aspectstream.engines.protocol import Engine, Usage
+from aspectstream.evaluation.experiment import Experiment
+from aspectstream.evaluation.scores import Pair, f1_interval, micro
 from aspectstream.extraction.extractor import Extractor
-from aspectstream.extraction.vote import vote
+from aspectstream.extraction.tasks import choose_task
+from aspectstream.extraction.vote import Answer, Decision, vote
 from aspectstream.reviews.sentences import clean
-from aspectstream.settings import MethodSettings, ModelSettings
+from aspectstream.settings import StrategyName
 
 
-def main(
-    data: Path | None = None,
-    *,
-    limit: int = 32,
-    model_options: ModelOptions = ModelSettings(),
-    method: MethodOptions = MethodSettings(),
-) -> None:
-    """Time both on a labelled set, or on the built-in domains' examples that hold an opinion."""
-    dataset = load_dataset(data) if data else _built_in()
-    experiment = design(dataset, method, domain=None, shots=choose_shots(method.shots), limit=limit)
-    configure_logging()
-    asyncio.run(_compare(experiment, merged(model_options)))
+@dataclass(frozen=True)
+class Timing:
+    seconds: float
+    pairs: list[Pair]
+    answers: list[Answer]
+
+    def __add__(self, other: "Timing") -> "Timing":
+        return Timing(
+            self.seconds + other.seconds, self.pairs + other.pairs, self.answers + other.answers
+        )
+
+    @property
+    def seconds_each(self) -> float:
+        return self.seconds / len(self.pairs)
+
+    @property
+    def usage(self) -> Usage:
+        return sum((answer.usage for answer in self.answers), Usage())
+
+    @property
+    def f1(self) -> float:
+        return micro(self.pairs).f1
 
 
-def _built_in() -> Dataset:
-    examples = [example for example in load_domain("ecommerce").examples if example.opinions]
-    return Dataset("ecommerce", {"train": examples[:30], "test": examples[30:]})
+async def time_strategy(engine: Engine, experiment: Experiment, strategy: StrategyName) -> Timing:
+    method = replace(experiment.method, strategy=strategy)
+    extractor = Extractor(engine, experiment.domain, method, tuned=experiment.tuned)
+    await extractor.warm_up()
+    start = perf_counter()
+    decided = await gather(map(extractor.decide, _sentences(experiment)))
+    seconds = perf_counter() - start
+    answers = [answer for _, each in decided for answer in each.values()]
+    return Timing(seconds, _pairs(experiment, [decision for decision, _ in decided]), answers)
 
 
-async def _compare(experiment: Experiment, model: ModelSettings) -> None:
-    sentences = [clean(item.text) for item in experiment.items.values()]
+async def time_recipe(engine: Engine, experiment: Experiment) -> Timing:
+    from benchmarks.recipe import run_recipe
 
-    async with start_engine(model.model or detect().model, model.vllm) as engine:
-        from benchmarks.recipe import run_recipe
+    task = choose_task(experiment.method)
+    await engine.pin([])
+    answers, seconds = await run_recipe(engine, experiment.domain, task, _sentences(experiment))
+    pairs = _pairs(experiment, [vote(each, task.m) for each in answers])
+    return Timing(seconds, pairs, [answer for each in answers for answer in each])
 
-        extractor = Extractor(engine, experiment.domain, experiment.method)
-        task = extractor.prompter.task
-        gold = [task.restrict(item.opinions) for item in experiment.items.values()]
+
+async def compare(
+    engine: Engine, experiment: Experiment, strategies: Sequence[StrategyName]
+) -> dict[str, Timing]:
+    """Ours run first, so that what is slow only once counts against us."""
+    timings: dict[str, Timing] = {
+        name: await time_strategy(engine, experiment, name) for name in strategies
+    }
+    return timings | {"recipe": await time_recipe(engine, experiment)}
+
+
+def report(timings: dict[str, Timing], baseline: str = "recipe") -> None:
+    theirs = timings[baseline]
+    print(f"  {len(theirs.pairs)} sentences")
+    for name, timing in timings.items():
+        views, usage = len(timing.answers), timing.usage
+        low, high = f1_interval(timing.pairs, theirs.pairs)
         print(
-            f"{engine.model}, {experiment.dataset}, {task.name}, "
-            f"{len(experiment.domain.examples)} examples, {len(sentences)} sentences"
+            f"  {name:>9}: {theirs.seconds / timing.seconds:6.2f}x; {timing.seconds_each:.3f} s "
+            f"and {views / len(timing.pairs):.1f} views a sentence; "
+            f"{(usage.prompt_tokens - usage.cached_tokens) / views:.1f} tokens read and "
+            f"{usage.answer_tokens / views:.1f} written a view; "
+            f"F1 {timing.f1:.1f} ({low:+.1f} to {high:+.1f} on {baseline})"
         )
 
-        def report(name: str, seconds: float, decisions: list, answers: list) -> None:
-            score = micro(zip(gold, (decision or () for decision in decisions), strict=True))
-            usage = sum((answer.usage for each in answers for answer in each), Usage())
-            views = sum(map(len, answers))
-            print(
-                f"{name:>10}: {seconds / len(sentences):6.3f} s and "
-                f"{views / len(sentences):4.1f} views per sentence; "
-                f"{(usage.prompt_tokens - usage.cached_tokens) / views:4.1f} uncached prompt and "
-                f"{usage.answer_tokens / views:4.1f} answer tokens per view; F1 {score.f1:4.1f}",
-                flush=True,
-            )
 
-        # Ours runs first, so that what is slow only once counts against us.
-        await extractor.warm_up()
-        start = perf_counter()
-        decided = await gather(map(extractor.decide, sentences))
-        ours = perf_counter() - start
-        report(
-            experiment.method.strategy,
-            ours,
-            [decision for decision, _ in decided],
-            [answers.values() for _, answers in decided],
-        )
-
-        await engine.pin([])
-        answers, theirs = await run_recipe(engine, experiment.domain, task, sentences)
-        report("recipe", theirs, [vote(each, task.m) for each in answers], answers)
-        print(f"{experiment.method.strategy} is {theirs / ours:.1f} times as fast")
+def _sentences(experiment: Experiment) -> list[str]:
+    return [clean(item.text) for item in experiment.items.values()]
 
 
-if __name__ == "__main__":
-    cyclopts.run(main)
+def _pairs(experiment: Experiment, decisions: Sequence[Decision]) -> list[Pair]:
+    restrict = experiment.scored.restrict
+    return [
+        Pair(restrict(item.opinions), restrict(decision or ()))
+        for item, decision in zip(experiment.items.values(), decisions, strict=True)
+    ]

@@ -82,26 +82,26 @@ async def test_a_server_with_another_model_is_refused(gateway):
 
 async def test_only_a_refusal_of_the_request_itself_is_the_reviews_fault(gateway):
     async with gateway.engine() as engine:
-        gateway.statuses = [503, 429]
+        gateway.statuses = [500, 429]
         assert (await engine.complete(YES)).text == " yes"
 
-        faults = {400: ReviewError, 404: EngineUnavailableError, 500: EngineUnavailableError}
+        faults = {400: ReviewError, 404: EngineUnavailableError}
         for status, fault in faults.items():
             gateway.statuses = [status]
             with pytest.raises(fault) as failure:
                 await engine.complete(YES)
             assert "secret" not in str(failure.value)
-            await engine.revive()
+            assert (await engine.complete(YES)).text == " yes"
 
 
 async def test_a_server_that_comes_back_is_probed_again(gateway):
     async with gateway.engine() as engine:
-        gateway.statuses = [500]
+        gateway.statuses = [404]
         with pytest.raises(EngineUnavailableError):
             await engine.complete(YES)
         gateway.dropped_field = "structured_outputs"
-        with pytest.raises(SettingsError, match="does not enforce grammars"):
-            await engine.revive()
+        with pytest.raises(EngineUnavailableError, match="does not enforce grammars"):
+            await engine.complete(YES)
 
 
 async def test_idle_prefixes_are_kept_warm(gateway, monkeypatch):

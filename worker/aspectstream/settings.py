@@ -4,6 +4,7 @@ import re
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal
+from urllib.parse import urlsplit
 from zoneinfo import ZoneInfo
 
 from aspectstream.errors import SettingsError
@@ -40,6 +41,8 @@ class ModelSettings:
     def __post_init__(self) -> None:
         _require_url(self, "server")
         _require_at_least(1, self, "server_requests")
+        if self.server and urlsplit(self.server).username:
+            raise SettingsError("--server takes no login: set ASPECTSTREAM_SERVER_KEY")
         if self.engine and (self.engine == "remote") != bool(self.server):
             raise SettingsError("--engine remote and --server need each other")
 
@@ -72,8 +75,11 @@ class MethodSettings:
     constrained: bool = True
     """Decode under the sentence's grammar."""
 
-    lead: int = 3
-    """adaptive: by how many votes every tuple must be in or out."""
+    lead: int | None = None
+    """adaptive: by how many votes every tuple must be in or out. By default the task's."""
+
+    sure: float | None = None
+    """adaptive: a first view below this entropy decides alone. By default for tuned models only."""
 
     max_views: int = 7
     """adaptive: the most views for one sentence."""
@@ -85,13 +91,13 @@ class MethodSettings:
     """The budget for free text. By default 256 for reasoning, 512 for cot and 1024 for umr."""
 
     def __post_init__(self) -> None:
-        _require_at_least(0, self, "shots")
+        _require_at_least(0, self, "shots", "sure")
         _require_at_least(1, self, "lead", "max_views", "m", "thinking_tokens")
 
 
 @dataclass(frozen=True, kw_only=True)
 class TuneSettings:
-    base: str = "HuggingFaceTB/SmolLM2-135M-Instruct"
+    base: str = "HuggingFaceTB/SmolLM2-360M-Instruct"
     """The model to start from: a Hugging Face id or a folder."""
 
     full: bool = False
@@ -110,7 +116,7 @@ class TuneSettings:
     """The batch size."""
 
     learning_rate: float | None = None
-    """The peak rate. By default 0.0015 for LoRA, and 0.0004 with --full."""
+    """The peak rate. By default 0.001 for LoRA, and 0.0004 with --full."""
 
     held_out: int = 100
     """How many sentences are scored before and after: from the dev split, or else held back."""

@@ -41,12 +41,12 @@ def analyze(
     from aspectstream.cli.exports import CheckedExport
 
     export = CheckedExport(file, fields)
-    show = _show_tables if sys.stdout.isatty() else _write_json_lines
+    show = _show_tables if sys.stdout.isatty() else write_json_lines
 
     async def work() -> None:
         async with (
             open_extractor(merged(model_options), method) as extractor,
-            aclosing(_results(extractor, export)) as results,
+            aclosing(find_results(extractor, export)) as results,
         ):
             await show(results)
 
@@ -55,7 +55,9 @@ def analyze(
     export.raise_if_incomplete()
 
 
-async def _results(extractor: "Extractor", export: "CheckedExport") -> AsyncGenerator[Result, None]:
+async def find_results(
+    extractor: "Extractor", export: "CheckedExport"
+) -> AsyncGenerator[Result, None]:
     with progress_bar() as progress:
         bar = progress.add_task("Analysing", total=export.size)
 
@@ -74,7 +76,7 @@ async def _results(extractor: "Extractor", export: "CheckedExport") -> AsyncGene
                     yield result
 
 
-async def _write_json_lines(results: AsyncIterator[Result]) -> None:
+async def write_json_lines(results: AsyncIterator[Result]) -> None:
     async for result in results:
         sys.stdout.buffer.write(msgspec.json.encode(result) + b"\n")
         sys.stdout.buffer.flush()

@@ -35,7 +35,12 @@ FieldOptions = Annotated[Fields, Parameter(group="Input fields")]
 _VLLM_PREFIX = "ASPECTSTREAM_VLLM_"
 
 # One file serves every command, so each command passes over the keys of the others.
-_FILE = config.Toml("aspectstream.toml", use_commands_as_keys=False, allow_unknown=True)
+_FILE = config.Toml("aspectstream.toml", allow_unknown=True)
+
+
+def _read_file(app: App, _: Sequence[str], arguments: ArgumentCollection) -> None:
+    """As if no command were given: cyclopts would pass over `domain`, a command's name."""
+    _FILE(app, (), arguments)
 
 
 def _refuse_unknown_keys(_: App, __: Sequence[str], ___: ArgumentCollection) -> None:
@@ -54,7 +59,11 @@ def _refuse_unknown_keys(_: App, __: Sequence[str], ___: ArgumentCollection) -> 
 app = App(
     name="aspectstream",
     help="What your customers praise and complain about, live.",
-    config=[config.Env("ASPECTSTREAM_", command=False, show=False), _FILE, _refuse_unknown_keys],
+    config=[
+        config.Env("ASPECTSTREAM_", command=False, show=False),
+        _read_file,
+        _refuse_unknown_keys,
+    ],
     default_parameter=Parameter(negative_iterable=(), negative_none=()),
 )
 

@@ -88,8 +88,8 @@ def check(
     from dataclasses import replace
 
     from aspectstream.choice import choose_prompted
-    from aspectstream.domains.fit import check_fit
     from aspectstream.engines.hardware import detect
+    from aspectstream.fit import check_fit
 
     settings = merged(model_options)
     model = settings.model or detect(settings).model

@@ -18,10 +18,10 @@ class Rows:
     """Sequences that a model is reading. It sees their new tokens as one, with no padding."""
 
     def __init__(self, model: Any, count: int, prefix: "Rows | None" = None) -> None:
+        self.lengths: Any = torch.zeros(count, dtype=torch.long)
         self._model = model
         self._prefix = prefix
         self._start = int(prefix.lengths[0]) if prefix else 0
-        self.lengths = torch.zeros(count, dtype=torch.long)
         self.stored: dict[Any, Any] = {}
         """By layer: keys and values, by row, head and position."""
 

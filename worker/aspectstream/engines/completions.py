@@ -53,7 +53,9 @@ async def probe(complete: Callable[[Request], Awaitable[Completion]], name: str)
         completion = await complete(_PROBE)
     except ReviewError as error:
         raise SettingsError(f"{name} refuses grammars or log-probabilities: {error}") from error
-    if completion.text != _FORCED:
+    if completion.text.strip() != _FORCED.strip():
         raise SettingsError(
             f"{name} does not enforce grammars, or has another tokenizer than --model"
         )
+    if not 0 <= completion.entropy <= math.log(TOP_LOGPROBS):
+        raise SettingsError(f"{name} returns something other than log-probabilities")

@@ -10,20 +10,25 @@ from typing import Any, TypeVar
 import aiohttp
 import msgspec
 from msgspec import Struct
-from tenacity import retry, retry_if_exception_type, stop_after_attempt, wait_random_exponential
+from tenacity import (
+    AsyncRetrying,
+    retry_if_exception_type,
+    stop_after_attempt,
+    wait_random_exponential,
+)
 
 from aspectstream.concurrency import cancel
 from aspectstream.engines.capacity import check_room
 from aspectstream.engines.completions import TOP_LOGPROBS, probe, to_completion, token_budget
 from aspectstream.engines.protocol import Completion, EngineUnavailableError, Prefix, Request
-from aspectstream.engines.tokens import load_tokens
+from aspectstream.engines.tokens import LONGEST_CONTEXT, load_tokens
 from aspectstream.errors import AspectstreamError, ReviewError, SettingsError
 from aspectstream.models.weights import weights_digest
 from aspectstream.settings import ModelSettings
 
 Reply = TypeVar("Reply")
 
-ATTEMPTS = 5
+ATTEMPTS = 7
 WARM_SECONDS = 30
 TIMEOUT = aiohttp.ClientTimeout(sock_connect=5, sock_read=300)
 
@@ -62,7 +67,7 @@ class _Generation(Struct):
 
 
 class _BusyError(EngineUnavailableError):
-    """The server never took the request up, or went away."""
+    """Another attempt may reach another of the pool's servers."""
 
 
 class RemoteEngine:
@@ -74,12 +79,15 @@ class RemoteEngine:
         self._session = aiohttp.ClientSession(
             # vLLM closes a connection that has been idle for five seconds.
             connector=aiohttp.TCPConnector(limit=self.concurrency, keepalive_timeout=4),
-            headers={"Authorization": f"Bearer {key}"} if (key := settings.server_key) else {},
+            headers={"Authorization": f"Bearer {key.strip()}"}
+            if (key := settings.server_key)
+            else {},
             timeout=TIMEOUT,
         )
         self._used_at: dict[Prefix, float] = {}
         self._warming = asyncio.create_task(self._keep_warm())
         self._root: str | None = None
+        self._context = 0
         self._ready = False
         self._checking = asyncio.Lock()
 
@@ -91,16 +99,22 @@ class RemoteEngine:
     async def revive(self) -> None:
         """A server that comes back may be another, so it is checked like a new one."""
         async with self._checking:
-            if not self._ready:
-                await self._check_server()
+            try:
+                if not self._ready:
+                    await self._check_server()
+            except SettingsError as error:
+                if not self.identity:
+                    raise
+                # It worked before, so this may be a proxy's passing fault, or half a rollout.
+                raise EngineUnavailableError(str(error)) from error
 
     async def _check_server(self) -> None:
         models = {one.id: one for one in (await self._call("models", None, _Models)).data}
         served = _find_served(self.model, [*models.values()])
-        if self.identity and served.root != self._root:
-            raise SettingsError(f"the server now runs {served.root}, not {self._root}: restart")
-        self._name, self._root = served.id, served.root
-        self._context = models[served.parent or served.id].max_model_len or 0
+        context = models[served.parent or served.id].max_model_len or LONGEST_CONTEXT
+        if self.identity and (served.root != self._root or context < self._context):
+            raise SettingsError("the server has another model or a shorter context now: restart")
+        self._name, self._root, self._context = served.id, served.root, context
         await probe(self._generate, "the server")
         self._ready = True
 
@@ -120,13 +134,17 @@ class RemoteEngine:
             await self._warm(prefix)
 
     async def complete(self, request: Request) -> Completion:
-        if not self._ready:
-            raise EngineUnavailableError("the server has yet to be checked again")
+        await self.revive()
         try:
             return await self._generate(request)
-        except EngineUnavailableError:
+        except ReviewError:
+            # The review is at fault only if the server is still the one that we know.
             self._ready = False
+            await self.revive()
             raise
+        except (EngineUnavailableError, SettingsError) as error:
+            self._ready = False
+            raise EngineUnavailableError(str(error)) from error
 
     async def _generate(self, request: Request) -> Completion:
         if request.prefix in self._used_at:
@@ -172,13 +190,15 @@ class RemoteEngine:
                     with suppress(AspectstreamError):
                         await self._warm(prefix)
 
-    @retry(
-        retry=retry_if_exception_type(_BusyError),
-        wait=wait_random_exponential(0.25),
-        stop=stop_after_attempt(ATTEMPTS),
-        reraise=True,
-    )
     async def _call(self, path: str, body: Any, reply: type[Reply]) -> Reply:
+        return await AsyncRetrying(
+            retry=retry_if_exception_type(_BusyError),
+            wait=wait_random_exponential(0.25),
+            stop=stop_after_attempt(ATTEMPTS),
+            reraise=True,
+        )(self._call_once, path, body, reply)
+
+    async def _call_once(self, path: str, body: Any, reply: type[Reply]) -> Reply:
         content = msgspec.json.encode(body) if body else None
         try:
             async with self._session.request(
@@ -215,11 +235,9 @@ def _check_status(status: int, *, about_a_review: bool) -> None:
     """The server's own message may quote the grammar, and so the review."""
     if status in (401, 403):
         raise SettingsError("the server refused us: check ASPECTSTREAM_SERVER_KEY")
-    if status in (429, 502, 503, 504):
-        raise _BusyError(f"the server is busy or away: HTTP {status}")
+    if status == 429 or status >= 500:
+        raise _BusyError(f"the server is busy or has failed: HTTP {status}")
     if about_a_review and status in (400, 413, 422):
         raise ReviewError(f"the server refused the request: HTTP {status}")
-    if status != 200 and (about_a_review or status >= 500):
-        raise EngineUnavailableError(f"the server failed: HTTP {status}")
     if status != 200:
         raise SettingsError(f"--server is not the address of a vLLM server: HTTP {status}")

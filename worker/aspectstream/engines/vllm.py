@@ -9,7 +9,7 @@ from typing import Any
 
 from vllm import AsyncEngineArgs, AsyncLLMEngine, SamplingParams
 from vllm.engine.protocol import StreamingInput
-from vllm.exceptions import VLLMClientError
+from vllm.exceptions import VLLMClientError, VLLMError
 from vllm.inputs import tokens_input
 from vllm.sampling_params import RequestOutputKind, StructuredOutputsParams
 from vllm.v1.engine.exceptions import EngineDeadError, EngineGenerateError
@@ -139,11 +139,11 @@ class VllmEngine:
         try:
             outputs = self.llm.generate(tokens_input(prompt), sampling, next(self._request_ids))
             [output] = [output async for output in outputs]
-        except (EngineDeadError, EngineGenerateError) as error:
-            raise EngineUnavailableError(f"vLLM failed: {type(error).__name__}") from error
         except VLLMClientError as error:
             # Its message may quote the grammar, and so the review.
             raise ReviewError(f"vLLM refused the request: {type(error).__name__}") from None
+        except (EngineDeadError, EngineGenerateError, VLLMError) as error:
+            raise EngineUnavailableError(f"vLLM failed: {type(error).__name__}") from error
         return output
 
     async def _hold_pins(self) -> None:

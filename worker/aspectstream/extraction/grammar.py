@@ -1,7 +1,8 @@
 """The grammar of one sentence's answers, in XGrammar's EBNF, and linear in the sentence."""
 
-import json
+from functools import lru_cache
 from itertools import pairwise
+from json.encoder import encode_basestring as _literal
 
 from aspectstream.extraction.answers import POLARITIES
 from aspectstream.extraction.formats import IMPLICIT, Format, show
@@ -24,9 +25,8 @@ def build_grammar(sentence: str, form: Format, task: Task) -> str:
         else:
             values = form.categories.values() if element == "category" else POLARITIES
             rules[element] = " | ".join(_literal(value.join(marks)) for value in values)
-    if any(term in form.view for term in TERMS):
-        rules |= _span_rules(show(sentence))
-    return "".join(f"{name} ::= {body}\n" for name, body in rules.items())
+    has_terms = any(term in form.view for term in TERMS)
+    return _write(rules) + (_span_rules(sentence) if has_terms else "")
 
 
 def most_tuples(sentence: str) -> int:
@@ -35,15 +35,17 @@ def most_tuples(sentence: str) -> int:
     return min(length + 1, 4 + length // 6, 24)
 
 
-def _span_rules(sentence: str) -> dict[str, str]:
+@lru_cache(256)
+def _span_rules(sentence: str) -> str:
     """One rule per word, which may go on to the next word. A span starts at any of them."""
+    sentence = show(sentence)
     edges = words(sentence)
     rules = {f"w{at}": _literal(sentence[start:end]) for at, (start, end) in enumerate(edges)}
     for at, ((_, end), (start, _)) in enumerate(pairwise(edges)):
         gap = _literal(sentence[end:start]) if start > end else ""
         rules[f"w{at}"] += f" ({gap} w{at + 1})?"
-    return {"span": " | ".join(rules)} | rules
+    return _write({"span": " | ".join(rules)} | rules)
 
 
-def _literal(text: str) -> str:
-    return json.dumps(text, ensure_ascii=False)
+def _write(rules: dict[str, str]) -> str:
+    return "".join(f"{name} ::= {body}\n" for name, body in rules.items())

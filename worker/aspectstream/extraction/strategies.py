@@ -15,6 +15,9 @@ from aspectstream.settings import MethodSettings, StrategyName
 
 Style = Literal["direct", "reasoning", "cot", "umr"]
 
+# Prompted models get none: in the paper, voting only where entropy is high loses most of the gain.
+TUNED_SURE = 0.06
+
 
 class Question(Struct, frozen=True):
     """One way to ask about a sentence. With a `sample` number, the answer is not greedy."""
@@ -48,13 +51,20 @@ class Vote:
 
 @dataclass(frozen=True)
 class Adaptive:
-    """Asks in waves, until every tuple is in or out by `lead` votes or can no longer swing."""
+    """Asks in waves, until every tuple is in or out by `lead` votes or can no longer swing.
+
+    A first answer whose entropy is below `sure` needs no vote.
+    """
 
     questions: Sequence[Question]
     lead: int
+    sure: float = 0
 
     async def decide(self, ask: Ask) -> Decision:
-        answers: list[Answer] = []
+        answers = await ask(self.questions[:1]) if self.sure else []
+        if any(answer.entropy < self.sure for answer in parsed(answers)):
+            return vote(answers, m=1)
+
         while wave := self._next_wave(answers):
             answers += await ask(wave)
 
@@ -96,8 +106,9 @@ def build_strategy(settings: MethodSettings, task: Task) -> Strategy:
     m = settings.m or task.m
     if m > len(views):
         raise SettingsError(f"--m is {m}, but the task {task.name} has {len(views)} views")
+    sure = TUNED_SURE * task.tuned if settings.sure is None else settings.sure
     strategies: dict[StrategyName, Strategy] = {
-        "adaptive": Adaptive(views[: settings.max_views], settings.lead),
+        "adaptive": Adaptive(views[: settings.max_views], settings.lead or task.lead, sure),
         "mvp": Vote(views, m),
         "mvp-eff": Efficient(views, m),
         "single": Vote(views[:1], m=1),

@@ -33,6 +33,8 @@ class Task(Struct, frozen=True):
     implicit: tuple[Element, ...] = ()
     allows_no_opinion: bool = True
     tuned: bool = False
+    lead: int = 2
+    """By how many votes `adaptive` wants every tuple in or out."""
 
     @property
     def views(self) -> tuple[View, ...]:
@@ -61,8 +63,14 @@ class Task(Struct, frozen=True):
 TASKS = {
     task.name: task
     for task in (
-        Task("acos", ("opinion", "aspect", "polarity", "category"), m=17, implicit=TERMS),
-        Task("asqp", ("opinion", "aspect", "polarity", "category"), m=17, implicit=("aspect",)),
+        Task("acos", ("opinion", "aspect", "polarity", "category"), m=17, lead=3, implicit=TERMS),
+        Task(
+            "asqp",
+            ("opinion", "aspect", "polarity", "category"),
+            m=17,
+            lead=3,
+            implicit=("aspect",),
+        ),
         Task("tasd", ("aspect", "polarity", "category"), m=5, implicit=("aspect",)),
         Task("aste", ("opinion", "aspect", "polarity"), m=5),
         Task("acsa", ("category", "polarity"), m=1),

@@ -70,7 +70,7 @@ def train(
         num_train_epochs=1,
         per_device_train_batch_size=1,
         train_sampling_strategy="sequential",
-        learning_rate=settings.learning_rate or (4e-4 if settings.full else 1.5e-3),
+        learning_rate=settings.learning_rate or (4e-4 if settings.full else 1e-3),
         warmup_steps=0.04,
         adam_beta2=0.99,
         bf16=bfloat16,
