@@ -8,7 +8,8 @@ from pyarrow import parquet
 
 from aspectstream.errors import FileError
 from aspectstream.reviews.fields import Fields
-from aspectstream.reviews.files import BadRow, read_reviews
+from aspectstream.reviews.files import open_reviews
+from aspectstream.reviews.rows import BadRow
 
 CSV = """Review ID,SKU,Stars,Review text,Date
 1001,77,4.5,"Soft, warm
@@ -25,7 +26,7 @@ ROWS = [
 @pytest.fixture
 def expected(tmp_path):
     (tmp_path / "clean.csv").write_text(CSV)
-    return [*read_reviews(tmp_path / "clean.csv", Fields())]
+    return [*open_reviews(tmp_path / "clean.csv", Fields())]
 
 
 def workbook(path, **sheets):
@@ -41,20 +42,20 @@ def workbook(path, **sheets):
 def test_a_workbook_with_a_cover_sheet_a_title_and_gaps_reads_as_its_csv(tmp_path, expected):
     rows = [["Export of January"], [], [None, *HEADER], [None, *ROWS[0]], [], [None, *ROWS[1]]]
     path = workbook(tmp_path / "Book.XLSX", Cover=[["Made by", "the shop"]], Reviews=rows)
-    assert [*read_reviews(path, Fields())] == expected
+    assert [*open_reviews(path, Fields())] == expected
 
 
 def test_of_two_sheets_with_reviews_one_must_be_named(tmp_path, expected):
     path = workbook(tmp_path / "book.xlsx", May=[HEADER, ROWS[0]], June=[HEADER, ROWS[1]])
     for sheet in (None, "July"):
         with pytest.raises(FileError, match=r"set --fields\.sheet to one of .*'May', 'June'"):
-            next(read_reviews(path, Fields(sheet=sheet)))
-    assert [*read_reviews(path, Fields(sheet="June"))] == expected[1:]
+            open_reviews(path, Fields(sheet=sheet))
+    assert [*open_reviews(path, Fields(sheet="June"))] == expected[1:]
 
 
 def test_an_id_that_excel_has_rounded_is_refused(tmp_path):
     path = workbook(tmp_path / "book.xlsx", Reviews=[HEADER, [1234567890123456789, 1, 5, "Good"]])
-    assert [*read_reviews(path, Fields())] == [
+    assert [*open_reviews(path, Fields())] == [
         BadRow(2, "review_id was rounded by a spreadsheet; export it as text")
     ]
 
@@ -71,11 +72,11 @@ def test_parquet_with_its_own_types_reads_as_its_csv(tmp_path, expected):
         }
     )
     parquet.write_table(table, tmp_path / "reviews.parquet")
-    assert [*read_reviews(tmp_path / "reviews.parquet", Fields())] == expected
+    assert [*open_reviews(tmp_path / "reviews.parquet", Fields())] == expected
 
 
 @pytest.mark.parametrize(("start", "kind"), [(b"PK\x03\x04", ".xlsx"), (b"PAR1", "Parquet")])
 def test_a_damaged_file_is_named(tmp_path, start, kind):
     (tmp_path / "reviews").write_bytes(start + bytes(100))
     with pytest.raises(FileError, match=f"not a readable {kind}"):
-        next(read_reviews(tmp_path / "reviews", Fields()))
+        open_reviews(tmp_path / "reviews", Fields())

@@ -10,8 +10,9 @@ from hypothesis import strategies as st
 
 from aspectstream.errors import FileError
 from aspectstream.reviews.fields import Fields
-from aspectstream.reviews.files import BadRow, read_reviews
+from aspectstream.reviews.files import open_reviews
 from aspectstream.reviews.review import Review
+from aspectstream.reviews.rows import BadRow
 
 HEADER = ["Review ID", "SKU", "Review Text", "Stars", "Date"]
 ROWS = [
@@ -50,7 +51,7 @@ def start_reading(tmp_path):
     def start_reading(content, name="reviews.csv", **fields):
         path = tmp_path / name
         path.write_bytes(content if isinstance(content, bytes) else content.encode())
-        return read_reviews(path, Fields(**fields))
+        return open_reviews(path, Fields(**fields))
 
     return start_reading
 
@@ -204,20 +205,21 @@ def test_a_long_array_is_read_to_its_end(read):
 )
 def test_an_unreadable_file_fails_before_its_first_review(start_reading, content, fields, cause):
     with pytest.raises(FileError, match=cause) as failure:
-        next(start_reading(content, **fields))
+        start_reading(content, **fields)
     assert "secret" not in str(failure.value)
 
 
 def test_a_missing_file_is_named(tmp_path):
     with pytest.raises(FileError, match=r"gone\.csv: No such file"):
-        next(read_reviews(tmp_path / "gone.csv", Fields()))
+        open_reviews(tmp_path / "gone.csv", Fields())
 
 
-def test_memory_does_not_grow_with_the_file(start_reading):
-    rows = start_reading("sku,text\n" + f"B01,{'word ' * 1000}\n" * 2000)
+def test_memory_does_not_grow_with_the_file(tmp_path):
+    path = tmp_path / "reviews.csv"
+    path.write_text("sku,text\n" + f"B01,{'word ' * 1000}\n" * 2000)
     tracemalloc.start()
     try:
-        assert sum(1 for _ in rows) == 2000
+        assert sum(1 for _ in open_reviews(path, Fields())) == 2000
         _, peak = tracemalloc.get_traced_memory()
     finally:
         tracemalloc.stop()

@@ -6,8 +6,9 @@ from pathlib import Path
 from aspectstream.cli.terminal import log
 from aspectstream.errors import FileError
 from aspectstream.reviews.fields import Fields
-from aspectstream.reviews.files import BadRow, read_reviews
+from aspectstream.reviews.files import open_reviews
 from aspectstream.reviews.review import Review
+from aspectstream.reviews.rows import BadRow
 
 
 class CheckedExport:
@@ -15,17 +16,18 @@ class CheckedExport:
 
     def __init__(self, path: Path, fields: Fields) -> None:
         self._path = path
-        self._fields = fields
+        self._file = open_reviews(path, fields)
         self._left_out = 0
         self.size = 0
-        for row in read_reviews(path, fields, _report_columns):
+        _report_columns(self._file.columns)
+        for row in self._file:
             if isinstance(row, BadRow):
                 self.leave_out(f"line {row.line}", row.reason)
             else:
                 self.size += 1
 
     def __iter__(self) -> Iterator[Review]:
-        return (row for row in read_reviews(self._path, self._fields) if isinstance(row, Review))
+        return (row for row in self._file if isinstance(row, Review))
 
     def leave_out(self, where: str, reason: str) -> None:
         self._left_out += 1

@@ -2,7 +2,8 @@
 
 import csv
 import re
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -17,8 +18,6 @@ from aspectstream.reviews.rows import BadRow, Export, Row
 from aspectstream.reviews.survey import Survey, survey_export
 from aspectstream.reviews.tables import Table
 from aspectstream.reviews.values import make_review
-
-__all__ = ["BadRow", "read_reviews"]
 
 _JSON_SUFFIXES = (".json", ".jsonl", ".ndjson")
 _JSON_START = re.compile(r'\s*(?:\[\s*)?\{\s*"')
@@ -40,20 +39,34 @@ _MISSING_MARKS = (
 )
 
 
-def read_reviews(
-    path: Path, fields: Fields, on_columns: Callable[[Mapping[str, str]], None] = lambda _: None
-) -> Iterator[Review | BadRow]:
-    """Each row of a file, in order. Every review has an id.
+class ReviewFile:
+    """A surveyed file, whose rows can be read many times. Every review has an id."""
 
-    The file is surveyed to its end first, so a FileError comes before any review.
-    `on_columns` is then told which column each field is read from.
-    """
-    try:
+    def __init__(self, path: Path, export: Export, survey: Survey) -> None:
+        self.columns = survey.paths
+        """The column that each field is read from."""
+        self._path = path
+        self._export = export
+        self._survey = survey
+
+    def __iter__(self) -> Iterator[Review | BadRow]:
+        with _naming_faults(self._path):
+            for number, row in enumerate(self._export.rows(), start=1):
+                yield row if isinstance(row, BadRow) else _read_row(row, number, self._survey)
+
+
+def open_reviews(path: Path, fields: Fields) -> ReviewFile:
+    """Surveys the file to its end, so that a FileError comes before any review."""
+    with _naming_faults(path):
         export = _open_export(path, fields)
         survey = survey_export(export, match_columns(export.columns, fields), fields)
-        on_columns(survey.paths)
-        for number, row in enumerate(export.rows(), start=1):
-            yield row if isinstance(row, BadRow) else _read_row(row, number, survey)
+    return ReviewFile(path, export, survey)
+
+
+@contextmanager
+def _naming_faults(path: Path) -> Iterator[None]:
+    try:
+        yield
     except UnicodeDecodeError:
         raise FileError(f"{path}: not UTF-8 text; save it as CSV UTF-8 or .xlsx") from None
     except OSError as error:
