@@ -9,6 +9,7 @@ from dateutil import parser
 from aspectstream.reviews.fields import option
 
 EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+_MILLISECOND = timedelta(milliseconds=1)
 _END = datetime(9001, 1, 1, tzinfo=UTC)
 _OUT_OF_RANGE = "is outside the years 1970 to 9000"
 _NOT_A_TIME = "is not a date or time"
@@ -67,18 +68,30 @@ def possible_orders(text: str) -> set[bool]:
     return {day_first for day_first, month in [(True, second), (False, first)] if month <= 12}
 
 
+def from_seconds(seconds: int) -> datetime:
+    return EPOCH + timedelta(seconds=seconds)
+
+
+def from_milliseconds(milliseconds: int) -> datetime:
+    return EPOCH + milliseconds * _MILLISECOND
+
+
+def to_milliseconds(time: datetime) -> int:
+    return (time - EPOCH) // _MILLISECOND
+
+
 def _parse(text: str, day_first: bool | None) -> datetime:
     if len(text) > _MAX_LENGTH:
         raise ValueError(_NOT_A_TIME)
     if _NUMBER.fullmatch(text) and not _COMPACT_DATE.fullmatch(text):
-        return _from_epoch(float(text))
+        return _from_number(float(text))
     if not text.isdigit():
         with suppress(ValueError):
             return datetime.fromisoformat(text)
     return _from_spelling(text, _day_comes_first(text, day_first))
 
 
-def _from_epoch(number: float) -> datetime:
+def _from_number(number: float) -> datetime:
     if 0 < number < _FIRST_SECONDS:
         raise ValueError("is too small for epoch seconds; write it as a full date")
     try:

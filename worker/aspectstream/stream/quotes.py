@@ -10,8 +10,8 @@ from msgspec import Struct
 from aspectstream.events import Opinion, Polarity, Result, Span
 from aspectstream.extraction.spans import Bounds
 from aspectstream.reviews.sentences import visible_text
+from aspectstream.reviews.times import to_milliseconds
 from aspectstream.stream.store import Store
-from aspectstream.stream.versions import to_milliseconds
 
 MOST_SENTENCES = 20
 MOST_SEARCHED = 3000

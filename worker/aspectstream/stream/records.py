@@ -8,10 +8,7 @@ from aiokafka import ConsumerRecord
 from msgspec import Meta, Struct
 
 from aspectstream.events import DeadLetter
-from aspectstream.stream.versions import (
-    from_milliseconds,
-    to_milliseconds,
-)
+from aspectstream.reviews.times import from_milliseconds, to_milliseconds
 
 # `send` has already mapped a file's columns, so its records use our own field names.
 OWN_FIELDS_HEADER = ("aspectstream-review", b"1")

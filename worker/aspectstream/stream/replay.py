@@ -15,6 +15,7 @@ from msgspec import Struct
 
 from aspectstream.concurrency import gather, in_batches, race, raise_if_cancelled
 from aspectstream.errors import SettingsError
+from aspectstream.reviews.times import to_milliseconds
 from aspectstream.settings import KafkaSettings, LedgerSettings
 from aspectstream.stream.intake import Intake
 from aspectstream.stream.kafka import connect, output_topics, read_commits, require_no_workers
@@ -24,7 +25,7 @@ from aspectstream.stream.pipeline import Pipeline
 from aspectstream.stream.reading import Ranges, open_reader, whole_topic
 from aspectstream.stream.redis import connect_redis
 from aspectstream.stream.store import Store
-from aspectstream.stream.versions import to_milliseconds, tombstone
+from aspectstream.stream.versions import tombstone
 from aspectstream.stream.vitals import Vitals
 from aspectstream.stream.worker import Setup, open_worker
 

@@ -10,10 +10,9 @@ from msgspec.structs import replace
 from aspectstream.errors import AspectstreamError
 from aspectstream.events import Result, Source, Verdict
 from aspectstream.reviews.review import Review
-from aspectstream.reviews.times import EPOCH
+from aspectstream.reviews.times import from_milliseconds, to_milliseconds
 
-_MILLISECOND = timedelta(milliseconds=1)
-_CLOCK_SKEW = timedelta(days=2) // _MILLISECOND
+_CLOCK_SKEW = timedelta(days=2) // timedelta(milliseconds=1)
 
 
 class Order(NamedTuple):
@@ -167,11 +166,3 @@ def _order_after(entry: Entry, version: Version) -> Order:
         return version.order
     timestamp = max(version.order.timestamp, entry.order.timestamp)
     return version.order._replace(changed_at=entry.order.changed_at, timestamp=timestamp)
-
-
-def from_milliseconds(milliseconds: int) -> datetime:
-    return EPOCH + milliseconds * _MILLISECOND
-
-
-def to_milliseconds(time: datetime) -> int:
-    return (time - EPOCH) // _MILLISECOND

@@ -6,10 +6,11 @@ from typing import NamedTuple, get_args
 import msgspec
 
 from aspectstream.events import Verdict, Window
+from aspectstream.reviews.times import from_seconds
 from aspectstream.stream.calendar import window_at
 from aspectstream.stream.layout import Layout
 from aspectstream.stream.store import Store
-from aspectstream.stream.versions import Entry, from_milliseconds
+from aspectstream.stream.versions import Entry
 
 VERDICTS: tuple[Verdict, ...] = get_args(Verdict)
 
@@ -52,8 +53,8 @@ def to_event(encoded_place: str, totals: str) -> tuple[str, Window]:
     window = Window(
         product_id=place.product_id,
         category=place.category,
-        start=from_milliseconds(place.start * 1000),
-        end=from_milliseconds(place.end * 1000),
+        start=from_seconds(place.start),
+        end=from_seconds(place.end),
         minutes=place.minutes,
         positive=positive,
         neutral=neutral,

@@ -10,11 +10,11 @@ import msgspec
 from fastapi import APIRouter, Query
 
 from aspectstream.events import Polarity, Verdict
+from aspectstream.reviews.times import from_milliseconds, from_seconds
 from aspectstream.stream.alerts.board import to_alert
 from aspectstream.stream.alerts.watcher import read_incidents
 from aspectstream.stream.calendar import window_at
 from aspectstream.stream.quotes import Search, find_quotes
-from aspectstream.stream.versions import from_milliseconds
 from aspectstream.stream.windows import VERDICTS, read_starts, read_totals
 from aspectstream.web.period import LayoutOf, PeriodOf, StoreOf
 from aspectstream.web.worsening import Worsening, find_worsening
@@ -69,8 +69,8 @@ async def overview(store: StoreOf, layout: LayoutOf) -> Overview:
     """The ledger's windows, and the end of the latest that has begun and has had a count."""
     now, minutes = int(time()), layout.window_minutes[-1]
     begun = [start for start in await read_starts(store, minutes) if start <= now]
-    latest = _time(window_at(begun[-1], minutes, layout.time_zone)[1]) if begun else None
-    return Overview(_time(now), layout.time_zone, layout.window_minutes, latest)
+    latest = from_seconds(window_at(begun[-1], minutes, layout.time_zone)[1]) if begun else None
+    return Overview(from_seconds(now), layout.time_zone, layout.window_minutes, latest)
 
 
 @router.get("/series")
@@ -85,7 +85,7 @@ async def series(store: StoreOf, period: PeriodOf, product: Text = None) -> Seri
         }
         for category, counts in sorted(totals.items())
     }
-    return Series(period.minutes, [*map(_time, [*starts, period.until])], categories)
+    return Series(period.minutes, [*map(from_seconds, [*starts, period.until])], categories)
 
 
 @router.get("/worsening")
@@ -157,7 +157,3 @@ async def alerts(store: StoreOf, product: Text = None, limit: Limit = 50) -> lis
     ]
     found.sort(key=lambda alert: (alert.opened_at, alert.alert_id), reverse=True)
     return [msgspec.to_builtins(alert) for alert in found[:limit]]
-
-
-def _time(seconds: int) -> datetime:
-    return from_milliseconds(seconds * 1000)

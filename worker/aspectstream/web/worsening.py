@@ -8,11 +8,11 @@ from datetime import datetime
 from itertools import accumulate
 from typing import Literal
 
+from aspectstream.reviews.times import from_seconds
 from aspectstream.stream.alerts.rule import FEWEST_IN_BASELINE, Share, find_baseline, weigh
 from aspectstream.stream.alerts.watcher import read_incidents
 from aspectstream.stream.quotes import Search, find_quotes
 from aspectstream.stream.store import Store
-from aspectstream.stream.versions import from_milliseconds
 from aspectstream.stream.windows import Counts, read_totals
 from aspectstream.web.period import Period
 
@@ -67,7 +67,7 @@ def _weigh_rise(
     return Worsening(
         product_id=product_id,
         category=category,
-        since=from_milliseconds(onset * 1000),
+        since=from_seconds(onset),
         negative=int(since.negative),
         mentions=int(since.mentions),
         baseline=round(baseline, 3),

@@ -8,10 +8,10 @@ import msgspec
 from msgspec import Struct
 
 from aspectstream.events import Alert
+from aspectstream.reviews.times import from_seconds
 from aspectstream.stream.alerts import rule
 from aspectstream.stream.alerts.mentions import Mention
 from aspectstream.stream.alerts.rule import Rise, Share, Watch
-from aspectstream.stream.versions import from_milliseconds
 
 LONGEST_INCIDENT_SECONDS = 14 * 24 * 3600
 
@@ -89,8 +89,8 @@ def to_alert(
         reason=ended,
         product_id=series[0],
         category=series[1],
-        opened_at=from_milliseconds(incident.opened_at * 1000),
-        at=from_milliseconds(now * 1000),
+        opened_at=from_seconds(incident.opened_at),
+        at=from_seconds(now),
         negative=round(incident.rise.share.negative),
         mentions=round(incident.rise.share.mentions),
         baseline=incident.rise.baseline,
