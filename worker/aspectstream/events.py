@@ -91,6 +91,11 @@ class Window(Struct, frozen=True, kw_only=True):
     mixed: int
     version: int
 
+    @property
+    def nominal_minutes(self) -> int:
+        """An event from before `minutes` was published has only its bounds."""
+        return self.minutes or int((self.end - self.start).total_seconds()) // 60
+
 
 class Evidence(Struct, frozen=True):
     review_id: str

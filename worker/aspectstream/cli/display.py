@@ -90,7 +90,7 @@ def describe_comparison(found: "Comparison") -> Iterator[Text | Table]:
 
 
 def _length(window: Window) -> str:
-    minutes = window.minutes or int((window.end - window.start).total_seconds()) // 60
+    minutes = window.nominal_minutes
     return f"{minutes // 60}h" if minutes % 60 == 0 else f"{minutes}min"
 
 

@@ -59,10 +59,8 @@ async def rebuild(
 
 def _place(window: Window, layout: Layout) -> str:
     start, end = int(window.start.timestamp()), int(window.end.timestamp())
-    minutes = window.minutes or (end - start) // 60
-    if minutes not in layout.window_minutes or (start, end) != window_at(
-        start, minutes, layout.time_zone
-    ):
+    minutes, zone = window.nominal_minutes, layout.time_zone
+    if minutes not in layout.window_minutes or (start, end) != window_at(start, minutes, zone):
         raise SettingsError(
             f"a published window of {minutes} minutes starts at {window.start:%H:%M} UTC: "
             "give the --window-minutes and the --time-zone that the workers had"
