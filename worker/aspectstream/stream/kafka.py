@@ -2,8 +2,8 @@
 
 import asyncio
 import logging
-from collections.abc import AsyncIterator, Mapping
-from contextlib import asynccontextmanager, suppress
+from collections.abc import AsyncIterator, Iterator, Mapping
+from contextlib import asynccontextmanager, contextmanager, suppress
 from functools import partial
 from typing import Any
 
@@ -79,23 +79,21 @@ async def connect(
             raise
 
     try:
-        await (KAFKA.call(prepare) if wait else prepare())
-        yield broker
-    except KafkaError as error:
-        raise AspectstreamError(f"Kafka at {settings.kafka}: {error}") from error
+        with _naming_faults(settings):
+            await (KAFKA.call(prepare) if wait else prepare())
+            yield broker
     finally:
         await _close(broker)
 
 
 @asynccontextmanager
-async def reporting_errors(settings: KafkaSettings, client: Any) -> AsyncIterator[None]:
-    """Runs a consumer or a producer for a command, to which an outage is an error."""
+async def run_client(settings: KafkaSettings, client: Any) -> AsyncIterator[None]:
+    """Starts and stops a consumer or a producer for a command, to which an outage is an error."""
     try:
-        await check_login(settings)
-        await client.start()
-        yield
-    except KafkaError as error:
-        raise AspectstreamError(f"Kafka at {settings.kafka}: {error}") from error
+        with _naming_faults(settings):
+            await check_login(settings)
+            await client.start()
+            yield
     finally:
         await client.stop()
 
@@ -174,6 +172,14 @@ async def _create_missing(
         if code not in (0, TopicAlreadyExistsError.errno):
             raise for_code(code)(f"the topic {name} is missing or hidden, and cannot be created")
     log.info("Created the topics %s", ", ".join(sorted(missing)))
+
+
+@contextmanager
+def _naming_faults(settings: KafkaSettings) -> Iterator[None]:
+    try:
+        yield
+    except KafkaError as error:
+        raise AspectstreamError(f"Kafka at {settings.kafka}: {error}") from error
 
 
 async def _close(broker: KafkaBroker) -> None:

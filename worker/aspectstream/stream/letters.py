@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from aspectstream.events import DeadLetter
 from aspectstream.settings import KafkaSettings
-from aspectstream.stream.kafka import MAX_EVENT_BYTES, reporting_errors
+from aspectstream.stream.kafka import MAX_EVENT_BYTES, run_client
 from aspectstream.stream.reading import latest_events
 from aspectstream.stream.records import origin_header, position
 from aspectstream.stream.security import client_options
@@ -37,7 +37,7 @@ async def resend(
         compression_type="lz4",
         max_request_size=MAX_EVENT_BYTES,
     )
-    async with reporting_errors(kafka, producer):
+    async with run_client(kafka, producer):
         async for letter in open_letters(kafka):
             if not positions or position(letter) in positions:
                 yield position(letter), await _resend(producer, letter, kafka.dead_letters_topic)

@@ -11,7 +11,7 @@ from aiokafka import AIOKafkaConsumer, ConsumerRecord, TopicPartition
 from aspectstream.errors import SettingsError
 from aspectstream.events import Result
 from aspectstream.settings import KafkaSettings
-from aspectstream.stream.kafka import reporting_errors
+from aspectstream.stream.kafka import run_client
 from aspectstream.stream.records import position
 from aspectstream.stream.security import client_options
 
@@ -26,7 +26,7 @@ async def open_reader(settings: KafkaSettings) -> AsyncIterator[AIOKafkaConsumer
     consumer = AIOKafkaConsumer(
         **client_options(settings), auto_offset_reset="earliest", isolation_level="read_committed"
     )
-    async with reporting_errors(settings, consumer):
+    async with run_client(settings, consumer):
         yield consumer
 
 
