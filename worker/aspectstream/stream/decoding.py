@@ -11,7 +11,7 @@ from aspectstream.reviews import changes
 from aspectstream.reviews.fields import Fields
 from aspectstream.reviews.records import Record, as_record, decode_json, pick_id, to_review
 from aspectstream.reviews.review import content_hash, identify
-from aspectstream.reviews.values import make_review
+from aspectstream.reviews.values import to_id
 from aspectstream.stream.records import OWN_FIELDS_HEADER, find_origin, position
 from aspectstream.stream.registry import Registry, is_framed
 from aspectstream.stream.versions import Order, Version, claimed_time, tombstone
@@ -35,13 +35,14 @@ class Decoder:
         if record.value is None:
             deletion = tombstone(_require(await self._key_id(record.key, fields)), order)
             # A structure that names no review, as after Debezium's deletion, leaves no marker.
-            structure = await self._key(record.key, fields)
+            structure = await self._parse_key(record.key, fields)
             return replace(deletion, keyed=not structure or bool(pick_id(structure, fields)))
 
         row = as_record(await self._parse(record.value))
         if is_change := changes.is_change(row):
             row, deleted = changes.changed_row(row)
-            named = pick_id(row, fields) or changes.primary_id(await self._key(record.key, fields))
+            named = pick_id(row, fields)
+            named = named or changes.primary_id(await self._parse_key(record.key, fields))
             row_id = _require(_read_id(named))
             if deleted:
                 return tombstone(row_id, order)
@@ -69,7 +70,7 @@ class Decoder:
         """The review that a key names: by its text, or by our id's field if it has a structure."""
         if not key or len(key) > _LONGEST_KEY:
             return None
-        structure = await self._key(key, fields)
+        structure = await self._parse_key(key, fields)
         if named := _read_id(pick_id(structure, fields)):
             return named
         if structure and is_framed(key):
@@ -78,7 +79,7 @@ class Decoder:
             return key.decode()
         return None
 
-    async def _key(self, key: bytes | None, fields: Fields) -> Record:
+    async def _parse_key(self, key: bytes | None, fields: Fields) -> Record:
         """A structured key. Empty for any other."""
         with suppress(ReviewError):
             if key and (is_framed(key) or key.startswith(b"{")):
@@ -92,9 +93,9 @@ class Decoder:
 
 
 def _read_id(only_field: Record) -> str | None:
-    with suppress(ReviewError, ValueError):
+    with suppress(ValueError):
         [value] = only_field.values()
-        return make_review({"review_id": value}, None).review_id
+        return to_id(value)
     return None
 
 
