@@ -16,8 +16,9 @@ from aspectstream.concurrency import cancel
 from aspectstream.errors import SettingsError
 from aspectstream.reviews.fields import Fields
 from aspectstream.stream.kafka import connect
+from aspectstream.stream.ranges import Extent
 from aspectstream.stream.reading import read_records
-from aspectstream.stream.replay import Extent, drop_replay, replay
+from aspectstream.stream.replay import drop_replay, replay
 from tests.scripted import ScriptedEngine, answer_by_rule
 from tests.shop import Shop, ago, eventually, review
 

@@ -74,6 +74,7 @@ def replay(
         Delete this replay's topics and its keys in Redis, and replay nothing.
     """
     from aspectstream.stream import replay as replaying
+    from aspectstream.stream.ranges import Extent
 
     if drop:
         run_until_signal(replaying.drop_replay(topics, ledger, name))
@@ -84,7 +85,7 @@ def replay(
         to_offset is not None and (from_offset or 0) > to_offset
     ):
         raise SettingsError("the range ends before it starts")
-    extent = replaying.Extent(since=start, until=end, from_offset=from_offset, to_offset=to_offset)
+    extent = Extent(since=start, until=end, from_offset=from_offset, to_offset=to_offset)
     output = replaying.replay_topics(topics, name).output_topic
     setup = worker_setup(model_options, method, topics, ledger, worker, fields)
     with show_progress("Replaying") as on_progress:
