@@ -2,7 +2,7 @@
 
 import sys
 
-from aspectstream.cli import analyze, domain, evaluate, history, streaming, tune
+from aspectstream.cli import analyze, domain, evaluate, history, letters, streaming, tune
 from aspectstream.cli.app import app
 from aspectstream.cli.terminal import configure_logging, log
 from aspectstream.errors import AspectstreamError
@@ -15,7 +15,7 @@ app.command(history.replay)
 app.command(history.compare)
 app.command(history.export)
 app.command(history.rebuild)
-app.command(history.letters)
+app.command(letters.app)
 app.command(analyze.analyze)
 app.command(evaluate.evaluate)
 app.command(evaluate.sweep)
