@@ -1,7 +1,7 @@
 """The commands that measure."""
 
 import json
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import fields, replace
 from pathlib import Path
 from shlex import join
@@ -23,6 +23,7 @@ from aspectstream.settings import MethodSettings, ModelSettings, StrategyName
 if TYPE_CHECKING:
     from aspectstream.evaluation.experiment import Experiment
     from aspectstream.evaluation.journal import Run
+    from aspectstream.evaluation.summary import Summary
 
 
 def evaluate(
@@ -64,7 +65,7 @@ def evaluate(
     from aspectstream.evaluation.datasets import load_dataset
     from aspectstream.evaluation.experiment import design, design_tuned
     from aspectstream.evaluation.report import write_report
-    from aspectstream.evaluation.summary import comparison, summarize
+    from aspectstream.evaluation.summary import summarize
     from aspectstream.extraction.tasks import TASKS, choose_task
 
     dataset = load_dataset(data)
@@ -102,11 +103,7 @@ def evaluate(
     summaries = summarize(runs)
     write_report(folder / "report.html", runs, summaries)
 
-    if as_json:
-        print_json_lines(summaries)
-    else:
-        rows = [[name, *cells] for name, cells in comparison(summaries).items()]
-        print_table([f"{len(experiment.items)} items", *strategies], rows)
+    print_summaries(summaries, [f"{len(experiment.items)} items", *strategies], as_json=as_json)
     log.info("Report: %s", folder / "report.html")
     if settled.require_opinion:
         log.info('This run forbade "no opinion". A stream must allow it: add examples of it')
@@ -159,6 +156,17 @@ async def run_all(
 
     async with start_engine(str(model.model), model) as engine:
         return [await run(strategy) for strategy in strategies]
+
+
+def print_summaries(
+    summaries: "Sequence[Summary]", headings: Sequence[str], *, as_json: bool
+) -> None:
+    from aspectstream.evaluation.summary import comparison
+
+    if as_json:
+        print_json_lines(summaries)
+    else:
+        print_table(headings, [[name, *cells] for name, cells in comparison(summaries).items()])
 
 
 def _run_command(model: ModelSettings, method: MethodSettings) -> str:

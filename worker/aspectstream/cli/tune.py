@@ -9,15 +9,8 @@ import msgspec
 from cyclopts import Parameter
 
 from aspectstream.cli.app import FieldOptions, KafkaOptions, TuneOptions
-from aspectstream.cli.evaluate import run_all
-from aspectstream.cli.terminal import (
-    JsonFlag,
-    log,
-    print_json_lines,
-    print_table,
-    run_until_signal,
-    show_progress,
-)
+from aspectstream.cli.evaluate import print_summaries, run_all
+from aspectstream.cli.terminal import JsonFlag, log, run_until_signal, show_progress
 from aspectstream.errors import FileError, ReviewError, SettingsError
 from aspectstream.events import Result
 from aspectstream.reviews.fields import Fields
@@ -138,7 +131,7 @@ async def _read_topics(votes: "Votes", topics: KafkaSettings, fields: Fields) ->
 
 
 def _score(plan: "Plan", output: Path, *, as_json: bool) -> None:
-    from aspectstream.evaluation.summary import comparison, summarize
+    from aspectstream.evaluation.summary import summarize
     from aspectstream.tuning.scoring import before_and_after
 
     runs = []
@@ -151,8 +144,5 @@ def _score(plan: "Plan", output: Path, *, as_json: bool) -> None:
         return
 
     summaries = summarize(runs)
-    if as_json:
-        print_json_lines(summaries)
-    else:
-        rows = [[name, *cells] for name, cells in comparison(summaries).items()]
-        print_table([f"{summaries[0].sentences} held out", "Before, prompted", "After"], rows)
+    headings = [f"{summaries[0].sentences} held out", "Before, prompted", "After"]
+    print_summaries(summaries, headings, as_json=as_json)
