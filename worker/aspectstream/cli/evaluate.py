@@ -59,26 +59,18 @@ def evaluate(
     as_json
         Print one JSON object for each strategy, and no table.
     """
-    from aspectstream.choice import choose_tuned, default_model
+    from aspectstream.choice import choose_tuned
     from aspectstream.domains import dump_domain, load_domain
     from aspectstream.engines import hardware
     from aspectstream.evaluation.datasets import load_dataset
     from aspectstream.evaluation.experiment import design, design_tuned
     from aspectstream.evaluation.report import write_report
     from aspectstream.evaluation.summary import summarize
-    from aspectstream.extraction.tasks import TASKS, choose_task
 
     dataset = load_dataset(data)
     # A tuned model answers its own task. --task then says which elements are scored.
     own_task = replace(method, task=None)
-    chosen = model_options.model or hardware.detect(model_options).model
-    if method.domain and not model_options.model and TASKS["acos"].covers(choose_task(method)):
-        # The stream's own default, if it can do all that is to be compared.
-        defaults = {
-            default_model(model_options, replace(own_task, strategy=one))
-            for one in (method.strategy, *compare)
-        }
-        chosen = defaults.pop() if len(defaults) == 1 else chosen
+    chosen = _choose_model(model_options, method, compare)
     if tuned := choose_tuned(chosen, own_task):
         for strategy in compare:
             choose_tuned(chosen, replace(own_task, strategy=strategy))
@@ -167,6 +159,26 @@ def print_summaries(
         print_json_lines(summaries)
     else:
         print_table(headings, [[name, *cells] for name, cells in comparison(summaries).items()])
+
+
+def _choose_model(
+    settings: ModelSettings, method: MethodSettings, compare: Iterable[StrategyName]
+) -> str:
+    """With no --model, the stream's own default, if it can do all that is to be compared."""
+    from aspectstream.choice import default_model
+    from aspectstream.engines import hardware
+    from aspectstream.extraction.tasks import TASKS, choose_task
+
+    if settings.model:
+        return settings.model
+    if method.domain and TASKS["acos"].covers(choose_task(method)):
+        defaults = {
+            default_model(settings, replace(method, task=None, strategy=strategy))
+            for strategy in (method.strategy, *compare)
+        }
+        if len(defaults) == 1:
+            return defaults.pop()
+    return hardware.detect(settings).model
 
 
 def _run_command(model: ModelSettings, method: MethodSettings) -> str:
