@@ -20,10 +20,8 @@ class LanguageFilter:
     """Lets through whatever may be in one of a model's languages. With none, everything."""
 
     def __init__(self, languages: Collection[str]) -> None:
+        check_languages(languages)
         self.languages = () if ANY in languages else tuple(sorted(languages))
-        for language in self.languages:
-            if language not in _identifier().nb_classes:
-                raise SettingsError(f"--languages takes codes such as en or de, not {language!r}")
 
     def find_other(self, text: str) -> str | None:
         """The text's language, if it surely is none of ours."""
@@ -34,6 +32,14 @@ class LanguageFilter:
         ours = sum(chances[language] for language in self.languages)
         sure = chances[best] > _LIKELY and ours < _RULED_OUT
         return best if sure and best != _NO_LANGUAGE else None
+
+
+def check_languages(languages: Collection[str]) -> None:
+    if ANY in languages:
+        return
+    for language in sorted(languages):
+        if language not in _identifier().nb_classes:
+            raise SettingsError(f"--languages takes codes such as en or de, not {language!r}")
 
 
 def common_languages(texts: Iterable[str]) -> tuple[str, ...]:

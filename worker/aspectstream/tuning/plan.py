@@ -19,7 +19,7 @@ from aspectstream.extraction.requests import Requests
 from aspectstream.extraction.tasks import choose_task
 from aspectstream.models import Manifest, read_manifest, write_manifest
 from aspectstream.models.weights import tensors_digest
-from aspectstream.reviews.languages import LanguageFilter, common_languages
+from aspectstream.reviews.languages import check_languages, common_languages
 from aspectstream.settings import MethodSettings, TuneSettings
 from aspectstream.tuning.material import hold_out, teachable
 
@@ -60,7 +60,7 @@ def make_plan(dataset: Dataset, method: MethodSettings, settings: TuneSettings) 
         require_opinion=all(item.opinions for item in train),
         languages=method.languages or common_languages(item.text for item in train),
     )
-    LanguageFilter(method.languages)
+    check_languages(method.languages)
     task = choose_task(method, tuned=True)
     dataset.require(task)
 
