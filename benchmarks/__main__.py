@@ -57,18 +57,22 @@ def main(
     rows = rows or get_args(Row)
     settings = merged(model_options)
     dataset = _load(quads)
+    if not (quads and triplets):
+        print("The shipped model has learnt these sentences. For fair figures, see docs/speed.md")
     sentences = [item.text for item in dataset.sample("test", None).values()]
 
     async def with_models() -> None:
         if {"quads", "examples", "triplets"} & {*rows}:
             async with start_engine(settings.model or SMALL_MODEL, settings) as engine:
                 if "quads" in rows:
-                    await _quads(engine, dataset, limit or 48)
+                    await _quads(engine, dataset, limit or 96)
                 if "examples" in rows:
                     await _many_examples(engine, dataset, limit or 24)
                 if "triplets" in rows:
                     await _triplets(engine, [*map(_load, triplets or [None])], limit or 250)
-        if "tuned" in rows and tuned:
+        if "tuned" in rows and not tuned:
+            print("Left out: the tuned model's row, which needs --tuned and --quads")
+        elif "tuned" in rows:
             await _tuned(str(tuned), settings, dataset, limit)
         if {"interfaces", "growth"} & {*rows}:
             async with start_engine(SHIPPED, settings) as engine:
@@ -101,7 +105,7 @@ async def _quads(engine: Engine, dataset: Dataset, limit: int) -> None:
     print(f"Quads with 10 examples: {engine.model} on {dataset.name}")
     experiment = design(dataset, MethodSettings(), domain=None, shots=10, limit=limit + 3)
     items = [*experiment.items.items()]
-    timings = await compare(engine, replace(experiment, items=dict(items[3:])), ["adaptive", "mvp"])
+    timings = await compare(engine, replace(experiment, items=dict(items[3:])), ["mvp", "adaptive"])
     report(timings)
     floor.report(engine.model, timings["adaptive"])
 

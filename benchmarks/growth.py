@@ -20,9 +20,10 @@ async def measure(engine: Engine, sentences: Sequence[str]) -> None:
     some = sentences[:200]
     words = [word for sentence in sentences for word in sentence.split() if word.isalpha()][:1200]
     for name, units, joint, short in (("sentences", some, "\n", 5), ("words", words, " ", 12)):
-        each = [await _seconds_each(engine, units, joint, length) for length in (short, 10 * short)]
+        # The long ones first, so that no cache favours them.
+        each = [await _seconds_each(engine, units, joint, length) for length in (10 * short, short)]
         print(
-            f"  a review of {10 * short} {name} costs {each[1] / each[0]:.1f} times one of {short}"
+            f"  a review of {10 * short} {name} costs {each[0] / each[1]:.1f} times one of {short}"
         )
 
     resident = await _flood_with_grammars(engine, sentences)

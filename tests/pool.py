@@ -18,6 +18,9 @@ class Pool(Server):
     def prepare(self):
         settings = ModelSettings(engine="vllm")
         hardware.prepare_environment(settings)
+        # The command line looks up the version of "vllm", and the CPU build has another name.
+        (metadata := self.directory / "vllm.dist-info").mkdir(exist_ok=True)
+        (metadata / "METADATA").write_text("Name: vllm\nVersion: 0+cpu\n")
         command = [sys.executable, "-m", "vllm.entrypoints.cli.main", "serve", self._model]
         command += ["--host", HOST, "--port", str(self.port), "--enable-prompt-tokens-details"]
         arguments = hardware.engine_arguments(hardware.detect(settings)) | self._arguments

@@ -56,6 +56,8 @@ worker:
 pool:
   image: vllm/vllm-openai:v0.36.0
   replicas: 1
+  # If settings.model is the folder of a tuned adapter: the model that it was tuned on.
+  base: ""
   # For `vllm serve`. Add any; false gives --no-NAME, and null removes one.
   arguments:
     enable-prefix-caching: true

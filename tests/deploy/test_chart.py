@@ -118,6 +118,18 @@ def test_a_replay_gets_its_range_its_own_settings_and_the_pool(tmp_path):
     assert settings["model"] == server["args"][0] == hardware.GPU.model
 
 
+def test_a_pool_serves_an_adapter_on_its_base_and_logs_no_requests():
+    manifests = render(values("pool", pool={"base": "org/base"}, settings={"model": "/cache/m"}))
+    _, server = pod_of(manifests["Deployment", "pool"])
+    assert server["args"][0] == "org/base"
+    assert {"--enable-lora", "--lora-modules=/cache/m=/cache/m"} <= {*server["args"]}
+
+    variables = {variable["name"]: variable.get("value") for variable in server["env"]}
+    file = variables["VLLM_LOGGING_CONFIG_PATH"].removeprefix("/etc/aspectstream/")
+    loggers = json.loads(manifests["ConfigMap", "pool"]["data"][file])["loggers"]
+    assert loggers["vllm.logging_utils.dump_input"] == {"level": "CRITICAL"}
+
+
 def test_a_changed_replay_is_a_new_job_and_long_names_fit():
     release = "r" * 53
     first, second = (render(values("pool", replay={"name": name}), release) for name in "ab")

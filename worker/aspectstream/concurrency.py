@@ -3,6 +3,8 @@
 import asyncio
 from collections import deque
 from collections.abc import AsyncGenerator, AsyncIterable, Callable, Coroutine, Iterable
+from concurrent.futures import Future
+from threading import Thread
 from typing import Any, TypeVar
 
 Item = TypeVar("Item")
@@ -59,6 +61,21 @@ async def map_in_order(
             yield await running.popleft()
     finally:
         await cancel(running)
+
+
+async def in_background(function: Callable[..., Outcome], *arguments: Any) -> Outcome:
+    """Like `asyncio.to_thread`, but a process that is told to stop does not wait for it."""
+    outcome = Future[Outcome]()
+    outcome.set_running_or_notify_cancel()
+
+    def run() -> None:
+        try:
+            outcome.set_result(function(*arguments))
+        except BaseException as error:
+            outcome.set_exception(error)
+
+    Thread(target=run, daemon=True).start()
+    return await asyncio.wrap_future(outcome)
 
 
 def raise_if_cancelled() -> None:

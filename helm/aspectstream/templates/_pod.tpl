@@ -26,9 +26,9 @@ volumes:
     emptyDir: {}
   - name: shm
     emptyDir: {medium: Memory, sizeLimit: {{ .Values.sharedMemory }}}
-  {{- if ne .component "pool" }}
   - name: config
     configMap: {name: {{ include "aspectstream.name" . }}}
+  {{- if ne .component "pool" }}
   {{- with .Values.secrets.files }}
   - name: secrets
     secret: {secretName: {{ quote . }}, defaultMode: 288}
@@ -47,11 +47,9 @@ volumeMounts:
   - {name: cache, mountPath: /cache}
   - {name: tmp, mountPath: /tmp}
   - {name: shm, mountPath: /dev/shm}
-  {{- if ne .component "pool" }}
   - {name: config, mountPath: /etc/aspectstream, readOnly: true}
-  {{- if .Values.secrets.files }}
+  {{- if and .Values.secrets.files (ne .component "pool") }}
   - {name: secrets, mountPath: /secrets, readOnly: true}
-  {{- end }}
   {{- end }}
 env:
   {{- /* All caches lie under HOME. PyTorch needs USER when its uid has no passwd entry. */}}

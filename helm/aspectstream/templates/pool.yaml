@@ -1,5 +1,10 @@
 {{- if eq .Values.mode "pool" }}
 {{- $pool := merge (dict "component" "pool" "pod" .Values.pool) (pick . "Values" "Release" "Chart") -}}
+apiVersion: v1
+kind: ConfigMap
+metadata: {{- include "aspectstream.metadata" $pool | nindent 2 }}
+data: {{- (.Files.Glob "vllm-logging.json").AsConfig | nindent 2 }}
+---
 apiVersion: apps/v1
 kind: Deployment
 metadata: {{- include "aspectstream.metadata" $pool | nindent 2 }}
@@ -14,6 +19,8 @@ spec:
       {{- include "aspectstream.pod" $pool | nindent 6 }}
       containers:
         - {{ include "aspectstream.container" $pool | indent 10 | trim }}
+            # On a crash vLLM would log the running requests, whose grammars hold reviews' words.
+            - {name: VLLM_LOGGING_CONFIG_PATH, value: /etc/aspectstream/vllm-logging.json}
             {{- with .Values.secrets.env }}
             - name: VLLM_API_KEY
               valueFrom:
@@ -27,9 +34,13 @@ spec:
           workingDir: /cache
           command: [vllm, serve]
           args:
-            - {{ include "aspectstream.poolModel" . | quote }}
+            - {{ .Values.pool.base | default (include "aspectstream.poolModel" .) | quote }}
             - "--host={{ .Values.http.host }}"
             - --port=8000
+            {{- if .Values.pool.base }}
+            - --enable-lora
+            - "--lora-modules={{ .Values.settings.model }}={{ .Values.settings.model }}"
+            {{- end }}
             {{- range $name, $value := .Values.pool.arguments }}
             {{- if kindIs "bool" $value }}
             - --{{ ternary "" "no-" $value }}{{ $name }}

@@ -1,6 +1,7 @@
 """The command that trains."""
 
 from contextlib import suppress
+from importlib.util import find_spec
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Annotated, Literal
@@ -71,6 +72,8 @@ def tune(
     """
     from aspectstream.engines import hardware
 
+    if not find_spec("torch"):
+        raise SettingsError("tuning needs PyTorch, which this installation leaves out")
     # The libraries read the environment as they are imported.
     hardware.prepare_environment(ModelSettings())
     from aspectstream.evaluation.datasets import load_dataset

@@ -12,7 +12,8 @@ REQUEST_TOKENS = 128
 SENTENCE_ROOM = 768
 
 
-def check_room(prefix_tokens: int, context: int) -> None:
+def check_room(prefixes: Sequence[Sequence[int]], context: int) -> None:
+    prefix_tokens = max(map(len, prefixes), default=0)
     if prefix_tokens + SENTENCE_ROOM > context:
         raise SettingsError(
             f"the prompt is too long for the model: it takes {prefix_tokens} of {context} tokens, "
@@ -31,7 +32,7 @@ def count_pinnable(
 ) -> int:
     """How many of the first prefixes fit a cache of `cache` tokens and `sequences` slots."""
     longest = max(map(len, prefixes), default=0)
-    check_room(longest, context)
+    check_room(prefixes, context)
 
     # Leave half of the slots free, and room for the longest request or for many usual ones.
     most = min(len(prefixes), sequences // 2)

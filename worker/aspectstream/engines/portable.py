@@ -10,7 +10,7 @@ import psutil
 import torch
 import xgrammar
 
-from aspectstream.concurrency import cancel
+from aspectstream.concurrency import cancel, in_background
 from aspectstream.engines import attention
 from aspectstream.engines.attention import Rows
 from aspectstream.engines.capacity import check_room
@@ -60,7 +60,7 @@ class PortableEngine:
         self._serving = asyncio.create_task(self._serve())
 
     async def start(self) -> None:
-        await self._compute(self._load)
+        await in_background(self._load)
         try:
             await probe(self.complete, "the portable engine")
         except EngineUnavailableError as error:
@@ -78,8 +78,7 @@ class PortableEngine:
 
     async def pin(self, prefixes: Sequence[Prefix]) -> None:
         self._pinned = {}
-        lengths = (len(self.tokens.of_prefix(prefix)) for prefix in prefixes)
-        check_room(max(lengths, default=0), self._context)
+        check_room([*map(self.tokens.of_prefix, prefixes)], self._context)
         room = psutil.virtual_memory().total // 4
         for prefix in prefixes:
             rows = await self._compute(self._read_prefix, prefix)

@@ -3,7 +3,6 @@
 import asyncio
 from collections.abc import Sequence
 from contextlib import suppress
-from pathlib import Path
 from time import monotonic
 from typing import Any, TypeVar
 
@@ -17,7 +16,7 @@ from tenacity import (
     wait_random_exponential,
 )
 
-from aspectstream.concurrency import cancel
+from aspectstream.concurrency import cancel, in_background
 from aspectstream.engines.capacity import check_room
 from aspectstream.engines.completions import TOP_LOGPROBS, probe, to_completion, token_budget
 from aspectstream.engines.protocol import Completion, EngineUnavailableError, Prefix, Request
@@ -39,7 +38,6 @@ _PLAIN_SAMPLING = {"top_p": 1, "top_k": 0, "min_p": 0, "repetition_penalty": 1}
 class _Model(Struct):
     id: str
     root: str | None = None
-    parent: str | None = None
     max_model_len: int | None = None
 
 
@@ -92,7 +90,7 @@ class RemoteEngine:
         self._checking = asyncio.Lock()
 
     async def start(self) -> None:
-        self.tokens, _ = await asyncio.to_thread(load_tokens, self.model, {})
+        self.tokens, _ = await in_background(load_tokens, self.model, {})
         await self.revive()
         self.identity = f"{await asyncio.to_thread(weights_digest, self.model)} from {self._root}"
 
@@ -109,9 +107,10 @@ class RemoteEngine:
                 raise EngineUnavailableError(str(error)) from error
 
     async def _check_server(self) -> None:
-        models = {one.id: one for one in (await self._call("models", None, _Models)).data}
-        served = _find_served(self.model, [*models.values()])
-        context = models[served.parent or served.id].max_model_len or LONGEST_CONTEXT
+        models = (await self._call("models", None, _Models)).data
+        served = _find_served(self.model, models)
+        # An adapter has the context of its base, which is listed first.
+        context = served.max_model_len or models[0].max_model_len or LONGEST_CONTEXT
         if self.identity and (served.root != self._root or context < self._context):
             raise SettingsError("the server has another model or a shorter context now: restart")
         self._name, self._root, self._context = served.id, served.root, context
@@ -127,8 +126,7 @@ class RemoteEngine:
 
     async def pin(self, prefixes: Sequence[Prefix]) -> None:
         """Nothing can be pinned over HTTP, but a cache keeps what was used last."""
-        lengths = (len(self.tokens.of_prefix(prefix)) for prefix in prefixes)
-        check_room(max(lengths, default=0), self._context)
+        check_room([*map(self.tokens.of_prefix, prefixes)], self._context)
         self._used_at = dict.fromkeys(prefixes, monotonic())
         for prefix in prefixes:
             await self._warm(prefix)
@@ -223,9 +221,8 @@ class RemoteEngine:
 
 
 def _find_served(model: str, served: Sequence[_Model]) -> _Model:
-    names = {model, Path(model).name}
     for one in served:
-        if one.id in names or one.root == model:
+        if model in (one.id, one.root):
             return one
     listed = ", ".join(one.id for one in served)
     raise SettingsError(f"the server has {listed}, and not {model}: set --model")

@@ -14,6 +14,7 @@ from vllm.inputs import tokens_input
 from vllm.sampling_params import RequestOutputKind, StructuredOutputsParams
 from vllm.v1.engine.exceptions import EngineDeadError, EngineGenerateError
 
+from aspectstream.concurrency import in_background
 from aspectstream.engines.capacity import count_pinnable
 from aspectstream.engines.completions import TOP_LOGPROBS, probe, to_completion, token_budget
 from aspectstream.engines.launching import launch
@@ -44,7 +45,7 @@ class VllmEngine:
 
     async def start(self) -> None:
         try:
-            source = await asyncio.to_thread(whole_weights, self.model)
+            source = await in_background(whole_weights, self.model)
             arguments = AsyncEngineArgs(model=source, **self._arguments)
             self.llm = await launch(lambda: _load(arguments))
         except Exception as error:
