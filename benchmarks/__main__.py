@@ -105,7 +105,7 @@ async def _quads(engine: Engine, dataset: Dataset, limit: int) -> None:
     print(f"Quads with 10 examples: {engine.model} on {dataset.name}")
     experiment = design(dataset, MethodSettings(), domain=None, shots=10, limit=limit + 3)
     items = [*experiment.items.items()]
-    timings = await compare(engine, replace(experiment, items=dict(items[3:])), ["mvp", "adaptive"])
+    timings = await compare(engine, replace(experiment, items=dict(items[3:])), ["adaptive", "mvp"])
     report(timings)
     floor.report(engine.model, timings["adaptive"])
 

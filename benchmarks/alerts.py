@@ -48,7 +48,7 @@ def delays(own_history: int, shop_history: int, runs: int, per_window: int = 10)
 
 
 def main(*, mentions: int = 600_000, runs: int = 1000) -> None:
-    for share, per_window in ((0.1, 3), (0.1, 30), (0.1, 100), (0.3, 30)):
+    for share, per_window in ((0.1, 3), (0.1, 30), (0.1, 100), (0.3, 30), (0.5, 30)):
         windows = mentions // per_window // 2000 * 2000
         rate = false_alerts(share, per_window, windows, products=2)
         print(

@@ -22,6 +22,7 @@ def usual_shop():
 
 def test_a_steady_stream_raises_under_one_alert_in_1000_windows():
     assert false_alerts(share=0.1, per_window=10, windows=6000) < 1
+    assert false_alerts(share=0.3, per_window=30, windows=6000, products=2) < 1
 
 
 def test_a_rise_to_half_is_caught_within_30_mentions_in_9_runs_of_10():

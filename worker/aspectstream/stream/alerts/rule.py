@@ -15,6 +15,8 @@ ENDING_EVIDENCE = 7.0
 
 # A series with more mentions in an hour has more chances to alarm, so it needs more evidence.
 BUSY_HOUR = 9
+# So does one where complaints are common: its sum moves in smaller steps, and overshoots less.
+COMMON_SHARE = 0.15
 # A product that is this suspect is left out of the shop's series: one fault gives one alert.
 SUSPECT_EVIDENCE = 3.0
 
@@ -112,7 +114,8 @@ def observe(watch: Watch, shop: Watch, tilt: float, negative: bool, hour: int) -
     watch.run.add(negative)
     watch.evidence = round(watch.evidence + weigh(negative, 1, baseline), 3)
     busyness = max(watch.in_hour, watch.in_hour_before, BUSY_HOUR) / BUSY_HOUR
-    if 0 < watch.evidence < OPENING_EVIDENCE + log(busyness):
+    commonness = max(baseline / COMMON_SHARE, 1)
+    if 0 < watch.evidence < OPENING_EVIDENCE + log(busyness * commonness):
         return None
 
     run, evidence = watch.run, watch.evidence
