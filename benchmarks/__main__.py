@@ -65,9 +65,9 @@ def main(
         if {"quads", "examples", "triplets"} & {*rows}:
             async with start_engine(settings.model or SMALL_MODEL, settings) as engine:
                 if "quads" in rows:
-                    await _quads(engine, dataset, limit or 96)
+                    await _quads(engine, dataset, limit or 80)
                 if "examples" in rows:
-                    await _many_examples(engine, dataset, limit or 24)
+                    await _many_examples(engine, dataset, limit or 12)
                 if "triplets" in rows:
                     await _triplets(engine, [*map(_load, triplets or [None])], limit or 250)
         if "tuned" in rows and not tuned:

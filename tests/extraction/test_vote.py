@@ -69,6 +69,24 @@ async def test_adaptive_stops_after_one_wave_when_the_views_agree():
     assert await decide([sure()] * 24) == ({}, [3])
 
 
+async def test_a_first_view_decides_alone_only_if_it_is_sure_and_parsed():
+    others = [sure(B)] * 6
+    assert await decide([Answer((A,), 0.01), *others], sure=0.06) == ({A: 1}, [1])
+    assert await decide([sure(B), *others], sure=0.06) == ({B: 1}, [1, 2])
+    assert (await decide([Answer(None, 0.01), *others], sure=0.06))[0] == {B: 1}
+
+
+async def test_triplets_stop_at_a_lead_of_two_and_never_tie():
+    assert await decide([sure(A)] * 6, task="tasd") == ({A: 1}, [2])
+    decision, waves = await decide([sure(A), sure(B)] * 3, task="tasd")
+    assert (decision, sum(waves)) == ({A: 0.6}, 5)
+
+
+def test_entropy_is_asked_for_only_where_it_can_decide():
+    assert not any(by_name("adaptive", task).needs_entropy for task in ("acos", "tasd"))
+    assert all(by_name(name, "e2e").needs_entropy for name in ("adaptive", "mvp", "mvp-eff"))
+
+
 async def test_adaptive_goes_on_until_every_tuple_is_settled():
     decision, waves = await decide([sure(A, B), *[sure(A)] * 23])
     assert (decision, waves) == ({A: 1.0}, [3, 2])

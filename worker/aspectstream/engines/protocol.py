@@ -33,6 +33,8 @@ class Request(Struct, frozen=True, kw_only=True):
     one_line: bool = False
     temperature: float = 0.0
     seed: int | None = None
+    entropy: bool = True
+    """Without it, an engine may save the work and report zero."""
 
 
 class Usage(Struct, frozen=True):

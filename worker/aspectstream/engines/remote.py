@@ -51,7 +51,7 @@ class _Logprobs(Struct):
 
 class _Choice(Struct):
     token_ids: list[int]
-    logprobs: _Logprobs
+    logprobs: _Logprobs | None
     finish_reason: str
 
 
@@ -156,7 +156,7 @@ class RemoteEngine:
             "max_tokens": token_budget(request, prompt, self._context),
             "structured_outputs": {"grammar": request.grammar} if request.grammar else None,
             "stop_token_ids": self.tokens.line_ends if request.one_line else [],
-            "logprobs": TOP_LOGPROBS,
+            "logprobs": TOP_LOGPROBS if request.entropy else None,
             "return_token_ids": True,
             "return_tokens_as_token_ids": True,
         }
@@ -165,11 +165,14 @@ class RemoteEngine:
         [answer] = generation.choices
         if answer.finish_reason not in ("stop", "length"):
             raise EngineUnavailableError(f"the server ended a request: {answer.finish_reason}")
+        if request.entropy and not answer.logprobs:
+            raise SettingsError("the server returns no log-probabilities")
+        tops = answer.logprobs.top_logprobs if answer.logprobs else []
         return to_completion(
             self.tokens,
             answer.token_ids,
             # A sampled token is listed too, even if it is not among the most likely.
-            (sorted(top.values())[-TOP_LOGPROBS:] for top in answer.logprobs.top_logprobs),
+            (sorted(top.values())[-TOP_LOGPROBS:] for top in tops),
             truncated=answer.finish_reason == "length",
             prompt_tokens=len(prompt),
             cached_tokens=(generation.usage.prompt_tokens_details or {}).get("cached_tokens") or 0,

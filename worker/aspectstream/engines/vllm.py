@@ -113,7 +113,7 @@ class VllmEngine:
         return to_completion(
             self.tokens,
             answer.token_ids,
-            top_logprobs(answer.logprobs),
+            top_logprobs(answer.logprobs) if request.entropy else (),
             truncated=answer.finish_reason == "length",
             prompt_tokens=len(prompt),
             cached_tokens=output.num_cached_tokens or 0,
@@ -127,7 +127,7 @@ class VllmEngine:
             max_tokens=budget,
             structured_outputs=StructuredOutputsParams(grammar=grammar) if grammar else None,
             stop_token_ids=self.tokens.line_ends if request.one_line else None,
-            logprobs=TOP_LOGPROBS,
+            logprobs=TOP_LOGPROBS if request.entropy else None,
             flat_logprobs=True,
             detokenize=False,
             output_kind=RequestOutputKind.FINAL_ONLY,

@@ -59,7 +59,8 @@ def to_labels(
         if element in task.implicit and value == IMPLICIT:
             return None
         if element == "category":
-            return {spelling: name for name, spelling in form.categories.items()}[show(value)]
+            in_full = {show(name): name for name in form.categories}
+            return (in_full | {short: name for name, short in form.categories.items()})[show(value)]
         if element == "polarity":
             return POLARITIES[POLARITIES.index(value.lower())]
         return _as_written(value, sentence)

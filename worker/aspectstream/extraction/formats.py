@@ -15,7 +15,7 @@ from msgspec import Struct
 from aspectstream.extraction.tasks import Element, Task, View
 
 IMPLICIT = "NULL"
-PROMPTED_CUE = "\nOpinions:"
+PROMPTED_CUE = " =>"
 PROMPTED_NO_OPINION = " none"
 
 _PROMPTED_MARKS: dict[Element, tuple[str, str]] = {
@@ -51,7 +51,7 @@ def choose_format(task: Task, view: View, categories: Collection[str]) -> Format
             cue=PROMPTED_CUE,
             between_tuples=";",
             no_opinion=PROMPTED_NO_OPINION,
-            categories={category: show(category) for category in categories},
+            categories=_abbreviate(categories),
         )
 
     # The space makes a term the same tokens in the answer as in the sentence.

@@ -42,4 +42,4 @@ def split_list(
 def _nearest(name: str, categories: Collection[str]) -> str:
     by_lower_case = {category.lower(): category for category in categories}
     matches = get_close_matches(name.lower(), by_lower_case, n=1)
-    return by_lower_case[matches[0]] if matches else name
+    return by_lower_case[matches[0]] if matches else ""

@@ -7,7 +7,7 @@ from aspectstream.extraction import prompting
 from aspectstream.extraction.domain import Domain
 from aspectstream.extraction.formats import choose_format, show
 from aspectstream.extraction.grammar import build_grammar
-from aspectstream.extraction.strategies import Question, Style
+from aspectstream.extraction.strategies import Question, Style, build_strategy
 from aspectstream.extraction.tasks import Task
 from aspectstream.settings import MethodSettings
 
@@ -21,6 +21,7 @@ class Requests:
         self.task = task
         self.formats = [choose_format(task, view, domain.categories) for view in task.views]
         self._settings = settings
+        self._entropy = build_strategy(settings, task).needs_entropy
         self._prefixes: dict[Question, list[Prefix]] = {}
 
     def free(self, sentence: str, question: Question) -> Request | None:
@@ -47,6 +48,7 @@ class Requests:
             max_tokens=128 + 2 * len(sentence.encode()),
             temperature=0.0 if question.sample is None else SAMPLING_TEMPERATURE,
             seed=question.sample,
+            entropy=self._entropy,
         )
 
     def prefixes(self, question: Question) -> list[Prefix]:

@@ -35,6 +35,9 @@ class Strategy(Protocol):
     def questions(self) -> Sequence[Question]:
         """All that it may ask, in the order that it would."""
 
+    @property
+    def needs_entropy(self) -> bool: ...
+
     async def decide(self, ask: Ask) -> Decision: ...
 
 
@@ -44,6 +47,7 @@ class Vote:
 
     questions: Sequence[Question]
     m: int
+    needs_entropy = True
 
     async def decide(self, ask: Ask) -> Decision:
         return vote(await ask(self.questions), self.m)
@@ -60,6 +64,10 @@ class Adaptive:
     lead: int
     sure: float = 0
 
+    @property
+    def needs_entropy(self) -> bool:
+        return self.sure > 0 or len(self.questions) % 2 == 0
+
     async def decide(self, ask: Ask) -> Decision:
         answers = await ask(self.questions[:1]) if self.sure else []
         if any(answer.entropy < self.sure for answer in parsed(answers)):
@@ -68,9 +76,8 @@ class Adaptive:
         while wave := self._next_wave(answers):
             answers += await ask(wave)
 
-        # With an even count, the least confident view sits out, so that there is no tie.
-        voters = len(parsed(answers))
-        return vote(answers, m=voters if voters % 2 else voters - 1)
+        # In a tie, the least confident view sits out.
+        return vote(answers, m=len(parsed(answers)) - (narrowest_lead(answers) == 0))
 
     def _next_wave(self, answers: list[Answer]) -> Sequence[Question]:
         """The fewest further views that could settle the vote."""
@@ -89,6 +96,7 @@ class Efficient:
     questions: Sequence[Question]
     m: int
     recent: deque[float] = field(default_factory=lambda: deque(maxlen=1000), repr=False)
+    needs_entropy = True
 
     async def decide(self, ask: Ask) -> Decision:
         [first] = answers = await ask(self.questions[:1])
@@ -107,8 +115,10 @@ def build_strategy(settings: MethodSettings, task: Task) -> Strategy:
     if m > len(views):
         raise SettingsError(f"--m is {m}, but the task {task.name} has {len(views)} views")
     sure = TUNED_SURE * task.tuned if settings.sure is None else settings.sure
+    # The last of an even number of views could only make a tie.
+    most = min(settings.max_views, max(len(views) - 1, 2))
     strategies: dict[StrategyName, Strategy] = {
-        "adaptive": Adaptive(views[: settings.max_views], settings.lead or task.lead, sure),
+        "adaptive": Adaptive(views[:most], settings.lead or task.lead, sure),
         "mvp": Vote(views, m),
         "mvp-eff": Efficient(views, m),
         "single": Vote(views[:1], m=1),
