@@ -31,7 +31,7 @@ demo: setup ## Play a short story through Kafka, Redis and the worker; ARGS=--ke
 
 test: setup lint ## Lint, type-check and test; ARGS go to pytest
 	$(SERVICES) install
-	$(BIN)/pytest $(ARGS)
+	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadgroup $(ARGS)
 
 setup: .venv/.installed-$(DEVICE) ## Create .venv; DEVICE=cpu or gpu overrides the choice of vLLM
 

@@ -20,6 +20,14 @@ settings.register_profile("seeded", derandomize=True, deadline=None, database=No
 settings.load_profile("seeded")
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """One process starts the real engines, and installs the deployment's tools."""
+    for item in items:
+        slow_to_start = item.get_closest_marker("model") or item.path.parent.name == "deploy"
+        item.add_marker(pytest.mark.xdist_group("model" if slow_to_start else item.path.stem))
+
+
 @pytest.fixture(scope="session")
 def kafka(tmp_path_factory):
     with Kafka(tmp_path_factory.mktemp("kafka")) as server:
