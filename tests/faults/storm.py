@@ -46,7 +46,7 @@ class Storm:
         self.traffic = Traffic(random.Random(seed))
         self.order = PROCESSES.Value("i", 0, lock=False)
         self.workers = []
-        self.crashes = 0
+        self.crashes = []
         self.faults = {
             f"kill or upset: {name}": partial(self._command, name) for name in worker.ORDERS[1:]
         }
@@ -94,7 +94,8 @@ class Storm:
         await asyncio.to_thread(self.workers[-1].start)
 
     async def _replace_the_dead(self):
-        self.crashes += sum(process.exitcode not in EXPECTED_EXITS for process in self.workers)
+        exits = (process.exitcode for process in self.workers)
+        self.crashes += [code for code in exits if code not in EXPECTED_EXITS]
         self.workers = [process for process in self.workers if process.is_alive()]
         while len(self.workers) < WORKERS:
             await self._start()
@@ -150,7 +151,7 @@ class Storm:
             values = [[one.value for one in await self.shop.read(name)] for name in names]
             found = find_violations(self.traffic.truth, self.traffic.refused, *values)
             if not found or self.sabotage or monotonic() > deadline:
-                return found | ({"workers that crashed": self.crashes} if self.crashes else {})
+                return found | ({"crashes, by exit code": self.crashes} if self.crashes else {})
 
 
 @asynccontextmanager

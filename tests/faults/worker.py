@@ -1,6 +1,7 @@
 """A worker process that can be told to die at a chosen step, or to have its engine misbehave."""
 
 import asyncio
+import faulthandler
 import logging
 import os
 import signal
@@ -93,6 +94,7 @@ def main(topics, ledger, order, sabotage, log):
     if sabotage:
         SABOTAGE[sabotage]()
 
+    faulthandler.enable()
     logging.basicConfig(filename=log, format="%(asctime)s %(process)d %(message)s")
     logging.getLogger("aspectstream").setLevel(logging.INFO)
     logging.getLogger("aiokafka").setLevel(logging.CRITICAL)

@@ -110,13 +110,6 @@ def run_until_signal(work: Coroutine[Any, Any, Outcome]) -> Outcome:
         return await task
 
     try:
-        with asyncio.Runner(loop_factory=_new_event_loop) as runner:
-            return runner.run(supervise())
+        return asyncio.run(supervise())
     except asyncio.CancelledError:
         raise KeyboardInterrupt from None
-
-
-def _new_event_loop() -> asyncio.AbstractEventLoop:
-    import uvloop
-
-    return uvloop.new_event_loop()
