@@ -120,7 +120,7 @@ async def test_every_strategy_runs(real, strategy):
 
 
 async def test_vllm_gives_the_answers_and_entropies_that_transformers_gives(engines):
-    method = MethodSettings(require_opinion=True)
+    method = MethodSettings(strategy="mvp", require_opinion=True)
     requests = Requests(SHORT_DOMAIN, choose_task(method), method)
     sentences = [example.text for example in DOMAIN.examples[4:] if example.opinions][:10]
     asked = [requests.constrained(sentence, Question()) for sentence in sentences]

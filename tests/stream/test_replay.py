@@ -110,7 +110,7 @@ async def test_a_replay_ends_in_a_gap_that_compaction_left(kafka, redis):
 
 
 async def test_an_interrupted_replay_resumes_and_processes_share_it(shop):
-    await shop.send(*teas(900, note=", if slow"))
+    await shop.send(*teas(1500, note=", if slow"))
     settings = {"cache_size": 0, "max_in_flight": 40, "method": {"strategy": "single"}}
     first, progress = ScriptedEngine(), []
 
@@ -120,11 +120,22 @@ async def test_an_interrupted_replay_resumes_and_processes_share_it(shop):
     task = asyncio.create_task(replayed(shop, "a", first, progress, settings))
     await eventually(under_way)
     await cancel([task])
-    await shop.send(*teas(5, start=900))
+    await shop.send(*teas(5, start=1500))
 
-    engines = [ScriptedEngine(), ScriptedEngine()]
+    class PatientEngine(ScriptedEngine):
+        """So that the process which joins first cannot finish the other's share."""
+
+        async def complete(self, request):
+            completion = await super().complete(request)
+            await eventually(both_are_asked)
+            return completion
+
+    async def both_are_asked():
+        return all(engine.requests for engine in engines)
+
+    engines = [PatientEngine(), PatientEngine()]
     found = await asyncio.gather(*(replayed(shop, "a", one, None, settings) for one in engines))
-    assert len(found[0]) == len(found[1]) == 900
+    assert len(found[0]) == len(found[1]) == 1500
     assert all(engine.requests for engine in engines)
     assert not {r.text for r in first.requests[:20]} & {r.text for e in engines for r in e.requests}
 
