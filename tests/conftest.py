@@ -12,8 +12,8 @@ from tests.scripted import ScriptedEngine
 from tests.shop import Shop
 
 SMALL_MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
-# Small enough to flood.
-SMALL_CACHE = {"max_model_len": 2048, "num_gpu_blocks_override": 128, "block_size": 32}
+# A cache small enough to flood; and float32, in which engines agree on every CPU.
+TEST_ENGINE = {"max_model_len": 2048, "num_gpu_blocks_override": 128, "dtype": "float32"}
 SERVER_KEY = "open-sesame"
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
@@ -51,14 +51,14 @@ async def shop(kafka, redis):
 
 @pytest.fixture(scope="session")
 async def vllm():
-    async with engines.start_engine(SMALL_MODEL, ModelSettings(vllm=SMALL_CACHE)) as engine:
+    async with engines.start_engine(SMALL_MODEL, ModelSettings(vllm=TEST_ENGINE)) as engine:
         yield engine
 
 
 @pytest.fixture(scope="session")
 def server(tmp_path_factory):
     folder = tmp_path_factory.mktemp("pool")
-    with Pool(folder, SMALL_MODEL, api_key=SERVER_KEY, **SMALL_CACHE) as pool:
+    with Pool(folder, SMALL_MODEL, api_key=SERVER_KEY, **TEST_ENGINE) as pool:
         yield pool.url
 
 

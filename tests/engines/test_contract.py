@@ -7,8 +7,9 @@ from typing import get_args
 import pytest
 from msgspec.structs import replace
 
-from aspectstream import MethodSettings, Review, ReviewError, SettingsError
+from aspectstream import MethodSettings, ModelSettings, Review, ReviewError, SettingsError
 from aspectstream.concurrency import cancel, gather
+from aspectstream.engines import start_engine
 from aspectstream.engines.protocol import Prefix, Request
 from aspectstream.extraction.domain import for_prompt
 from aspectstream.extraction.extractor import Extractor
@@ -16,6 +17,7 @@ from aspectstream.extraction.requests import Requests
 from aspectstream.extraction.strategies import Question
 from aspectstream.extraction.tasks import choose_task
 from aspectstream.settings import StrategyName
+from tests.conftest import SMALL_MODEL
 from tests.scripted import DOMAIN
 
 pytestmark = pytest.mark.model
@@ -25,8 +27,11 @@ COUNTING = Request(prefix=Prefix("Count: 1, 2, 3,"), text=" 4, 5,", max_tokens=6
 
 
 @pytest.fixture
-def engines(vllm, remote, portable):
-    return {"vllm": vllm, "remote": remote, "portable": portable}
+async def engines(vllm, remote, monkeypatch):
+    """As the reference, the portable engine runs in float32 on any CPU."""
+    monkeypatch.setattr("aspectstream.engines.portable.cpu_dtype", lambda: "float32")
+    async with start_engine(SMALL_MODEL, ModelSettings(engine="portable")) as portable:
+        yield {"vllm": vllm, "remote": remote, "portable": portable}
 
 
 @pytest.fixture(params=["vllm", "remote", "portable"])
@@ -127,9 +132,6 @@ async def test_vllm_gives_the_answers_and_entropies_that_transformers_gives(engi
     answers = {name: await gather(map(engine.complete, asked)) for name, engine in engines.items()}
 
     for name in ("vllm", "remote"):
-        pairs = zip(answers[name], answers["portable"], strict=True)
-        # In bfloat16, two kernels may round a close call differently.
-        same = [(one, other) for one, other in pairs if one.text == other.text]
-        assert len(same) >= 8
-        for one, other in same:
-            assert one.entropy == pytest.approx(other.entropy, abs=0.03)
+        for one, reference in zip(answers[name], answers["portable"], strict=True):
+            assert one.text == reference.text
+            assert one.entropy == pytest.approx(reference.entropy, abs=0.005)
