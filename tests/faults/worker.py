@@ -11,13 +11,14 @@ from aspectstream.cli.terminal import run_until_signal
 from aspectstream.engines.protocol import EngineUnavailableError
 from aspectstream.reviews.fields import Fields
 from aspectstream.settings import WorkerSettings
+from aspectstream.stream import audit, pipeline
 from aspectstream.stream import ledger as ledger_module
-from aspectstream.stream import pipeline
+from aspectstream.stream import worker as worker_module
 from aspectstream.stream.decoding import Decoder
 from aspectstream.stream.intake import Intake
 from aspectstream.stream.ledger import Ledger
 from aspectstream.stream.offsets import Offsets
-from aspectstream.stream.publisher import Publisher
+from aspectstream.stream.sending import Sender
 from aspectstream.stream.versions import Step
 from aspectstream.stream.vitals import Vitals
 from aspectstream.stream.worker import Setup, run_worker
@@ -32,8 +33,8 @@ STEPS = {
     "ledger read": (Ledger, "read"),
     "extracted": (pipeline.Pipeline, "_extract"),
     "recorded": (Ledger, "record"),
-    "published": (Publisher, "_send"),
-    "confirmed": (Ledger, "confirm_result"),
+    "published": (Sender, "send"),
+    "confirmed": (Ledger, "confirm_results"),
     "totals read": (Ledger, "changed_windows"),
     "about to commit": (Intake, "_verify_ledger"),
 }
@@ -94,6 +95,7 @@ def main(topics, ledger, order, sabotage, log):
     if sabotage:
         SABOTAGE[sabotage]()
 
+    audit.AUDIT_SECONDS = worker_module.AUDIT_SECONDS = 3
     faulthandler.enable()
     logging.basicConfig(filename=log, format="%(asctime)s %(process)d %(message)s")
     logging.getLogger("aspectstream").setLevel(logging.INFO)

@@ -7,7 +7,6 @@ from uuid import uuid4
 
 import pytest
 from aiokafka import ConsumerRecord
-from aiokafka.errors import KafkaTimeoutError
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from redis.asyncio import Redis
@@ -59,20 +58,21 @@ class Topics:
         store = Store(self.client, self.settings.output_topic)
         return Ledger(store, LedgerSettings(), WorkerSettings(linger_ms=0))
 
-    def worker(self, gate=None):
+    def worker(self, gate=None, receipt=None):
+        """Its events land once `gate` is set, and are acknowledged once `receipt` is."""
         events = self.events
 
-        class Broker:
-            async def publish(self, value, topic, **_):
-                return asyncio.create_task(self.deliver(value))
-
-            async def deliver(self, value):
+        class Sender:
+            async def send(self, topic, batch):
                 if gate:
                     await gate.wait()
-                events.append(json.loads(value))
+                events.extend(json.loads(event.value) for event in batch)
+                if receipt:
+                    await receipt.wait()
+                return []
 
         ledger = self.ledger()
-        publisher = Publisher(Broker(), ledger, self.settings)
+        publisher = Publisher(Sender(), ledger, self.settings)
         extractor = make_extractor(strategy="single")
         return Pipeline(extractor, ledger, publisher, Decoder(Fields()), Vitals(600)), publisher
 
@@ -168,6 +168,26 @@ async def test_old_totals_that_land_late_are_followed_by_the_current_ones(client
     await slow
 
     assert await topics.totals() == counted("The tea is good", "The tea is good")
+
+
+async def test_a_late_receipt_for_current_totals_does_not_hide_old_ones_behind_them(client):
+    topics = await Topics(client).open()
+    pipeline, _ = topics.worker()
+    gate, receipt = asyncio.Event(), asyncio.Event()
+    await pipeline.process(record(0, "The tea is good"))
+    old = asyncio.create_task(topics.worker(gate)[1].changed_windows())
+    await asyncio.sleep(0.2)
+    await pipeline.process(record(1, "The tea is good", "r2"))
+    current = asyncio.create_task(topics.worker(receipt=receipt)[1].changed_windows())
+    await asyncio.sleep(0.2)
+
+    gate.set()
+    await old
+    receipt.set()
+    await current
+
+    assert await topics.totals() == counted("The tea is good", "The tea is good")
+    assert not await client.exists(*map(topics.ledger().store.key, ("changed", "overtaken")))
 
 
 async def test_a_tombstone_spares_a_review_that_came_under_another_key(client):
@@ -289,23 +309,6 @@ async def test_a_batch_may_hold_more_values_than_one_redis_command_takes(client)
     assert [standing.entry for standing in standings] == [None] + [entry] * 4499
     assert await client.zcard(store.key("quoted")) == 4499
     assert await client.llen(store.key("mentions")) == 4499
-
-
-async def test_totals_are_sent_again_if_kafka_fails_to_acknowledge_one(client, monkeypatch):
-    topics = await Topics(client).open()
-    pipeline, publisher = topics.worker()
-    await pipeline.process(record(0, "The tea is good"))
-    deliver, failures = publisher._broker.deliver, iter([False, True])
-
-    async def fail_the_second(value):
-        if next(failures, False):
-            raise KafkaTimeoutError
-        await deliver(value)
-
-    monkeypatch.setattr(publisher._broker, "deliver", fail_the_second)
-    await publisher.changed_windows()
-
-    assert await topics.totals(60) == await topics.totals(1440) == counted("The tea is good")
 
 
 async def test_a_redis_that_may_evict_the_ledger_is_refused(client):

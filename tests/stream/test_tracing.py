@@ -8,11 +8,11 @@ from aspectstream.stream import tracing
 
 def headers_after(*headers):
     with tracing.continue_trace(SimpleNamespace(topic="reviews", headers=headers)):
-        return tracing.trace_headers()
+        return dict(tracing.trace_headers())
 
 
 def test_baggage_passes_without_a_trace():
-    assert headers_after(("other", None), ("baggage", b"shop=1")) == {"baggage": "shop=1"}
+    assert headers_after(("other", None), ("baggage", b"shop=1")) == {"baggage": b"shop=1"}
     assert headers_after(("other", None)) == {}
 
 

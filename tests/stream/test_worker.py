@@ -250,7 +250,7 @@ async def test_workers_share_the_sentence_cache_which_holds_no_text(shop, redis)
 
 
 @pytest.mark.parametrize(
-    ("owner", "step"), [(Ledger, "record"), (Publisher, "result"), (Ledger, "confirm_result")]
+    ("owner", "step"), [(Ledger, "record"), (Publisher, "result"), (Ledger, "confirm_results")]
 )
 async def test_a_crash_before_any_step_loses_nothing_and_repeats_the_same_bytes(
     shop, monkeypatch, owner, step
@@ -272,7 +272,7 @@ async def test_a_crash_before_any_step_loses_nothing_and_repeats_the_same_bytes(
         await shop.settle()
 
     values = [record.value for record in await shop.read(shop.topics.output_topic)]
-    assert len(values) == (2 if step == "confirm_result" else 1)
+    assert len(values) == (2 if step == "confirm_results" else 1)
     assert len(set(values)) == 1
     assert await shop.totals() == both("taste", "positive")
 

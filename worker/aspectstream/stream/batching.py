@@ -36,6 +36,11 @@ class Batcher(Generic[Item, Outcome]):
             self._sender = asyncio.create_task(self._send_all())
         return future
 
+    async def drain(self) -> None:
+        """An item is handled even if its caller has been cancelled."""
+        if self._sender:
+            await asyncio.wait([self._sender])
+
     async def close(self) -> None:
         await cancel([self._sender] if self._sender else [])
 

@@ -38,6 +38,10 @@ class RedisSentenceCache:
         with suppress(RedisError):
             await self._put((self._slot(key), msgspec.json.encode((key.hex(), reading))))
 
+    async def close(self) -> None:
+        await self._get.close()
+        await self._put.close()
+
     def _slot(self, key: bytes) -> str:
         return str(int.from_bytes(key) % self._size)
 

@@ -26,6 +26,18 @@ MAX_EVENT_BYTES = 16_000_000
 CLOSING_SECONDS = 5
 METADATA_MILLISECONDS = 15_000
 
+PRODUCER_OPTIONS: dict[str, Any] = {
+    # This is how soon new partitions are noticed.
+    "metadata_max_age_ms": METADATA_MILLISECONDS,
+    # Not idempotent: a repeated event is harmless, whereas one refused batch would break
+    # an idempotent producer's sequence for good.
+    "acks": "all",
+    "compression_type": "lz4",
+    "linger_ms": 2,
+    "max_batch_size": 256_000,
+    "max_request_size": MAX_EVENT_BYTES,
+}
+
 TopicConfig = Mapping[str, str]
 
 _LARGE = {"max.message.bytes": str(MAX_EVENT_BYTES)}
@@ -54,20 +66,8 @@ async def connect(
     settings: KafkaSettings, topics: Mapping[str, TopicConfig], *, wait: bool = False
 ) -> AsyncIterator[KafkaBroker]:
     """A broker on which these topics exist. With `wait`, an outage is not an error."""
-    broker = KafkaBroker(
-        settings.kafka.split(","),
-        **broker_options(settings),
-        # This is how soon new partitions are noticed.
-        metadata_max_age_ms=METADATA_MILLISECONDS,
-        # Not idempotent: a repeated event is harmless, whereas one refused batch would break
-        # an idempotent producer's sequence for good.
-        acks="all",
-        compression_type="lz4",
-        linger_ms=2,
-        max_batch_size=256_000,
-        max_request_size=MAX_EVENT_BYTES,
-        logger=None,
-    )
+    addresses = settings.kafka.split(",")
+    broker = KafkaBroker(addresses, **broker_options(settings), **PRODUCER_OPTIONS, logger=None)
 
     async def prepare() -> None:
         try:

@@ -1,6 +1,6 @@
 """The Redis ledger: what has been counted, and what has yet to be published."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import partial
 from typing import Any
 
@@ -13,7 +13,9 @@ from aspectstream.stream import windows
 from aspectstream.stream.alerts.mentions import mention
 from aspectstream.stream.batching import Batcher
 from aspectstream.stream.layout import Layout
+from aspectstream.stream.outages import REDIS
 from aspectstream.stream.quotes import quote_result
+from aspectstream.stream.sending import Event, Stretch
 from aspectstream.stream.store import Store
 from aspectstream.stream.versions import Entry
 from aspectstream.stream.witness import Witness
@@ -55,10 +57,9 @@ class Ledger:
         size, linger = worker.batch_size, worker.linger_ms / 1000
         self._read = Batcher[str, Any](self._read_all, size, linger)
         self._record = Batcher[Change, int](self._record_all, size)
-        self._confirm = Batcher[Any, str | None](partial(store.run, "confirm_results"), size)
 
     async def close(self) -> None:
-        for batcher in (self._read, self._record, self._confirm):
+        for batcher in (self._read, self._record):
             await batcher.close()
 
     async def read(self, review_id: str) -> Standing:
@@ -92,15 +93,36 @@ class Ledger:
     async def raise_versions(self, published: dict[str, int]) -> None:
         await self.witness.run("raise_versions", {"versions": published})
 
-    async def confirm_result(self, review_id: str, result: str) -> str | None:
-        """Note that Kafka has the result. Returns a newer one, if that must be sent after it."""
-        return await self._confirm((review_id, result))
+    async def confirm_results(
+        self, results: Sequence[Event], landed: Iterable[Stretch]
+    ) -> list[Event]:
+        """Note that Kafka has the results. Returns the newer ones that must be sent after them."""
+        ids, values = [one.key for one in results], [one.value.decode() for one in results]
+        argument = {"ids": ids, "results": values, "landed": _encode_all(landed)}
+        newer = await self.store.run("confirm_results", argument)
+        return [Event(review_id, result.encode()) for review_id, result in newer]
 
-    async def changed_windows(self, most: int) -> list[tuple[str, str]]:
-        return [(place, totals) for place, totals in await self.store.run("changed_windows", most)]
+    async def changed_windows(self, most: int) -> tuple[int, list[tuple[str, list[int]]]]:
+        """The number of this turn, and each window with its four totals and its version."""
+        turn, changed = await self.store.run("changed_windows", most)
+        return turn, changed
 
-    async def confirm_windows(self, published: Sequence[tuple[str, str]]) -> None:
-        await self.store.run("confirm_windows", published)
+    async def confirm_windows(
+        self, versions: Mapping[str, int], landed: Iterable[Stretch], turn: int = 0
+    ) -> None:
+        published = {"windows": [*versions], "versions": [*versions.values()], "turn": turn}
+        await self.store.run("confirm_windows", published | {"landed": _encode_all(landed)})
+
+    async def claim_audit(self, seconds: int) -> bool:
+        claim = partial(self.store.redis.set, self.store.key("audit"), 1, nx=True, ex=seconds)
+        return bool(await REDIS.call(claim))
+
+    async def read_checked(self) -> list[Stretch]:
+        stored = await REDIS.call(partial(self.store.redis.smembers, self.store.key("checked")))
+        return [msgspec.json.decode(text, type=Stretch) for text in stored]
+
+    async def replace_checked(self, old: Iterable[Stretch], new: Iterable[Stretch]) -> None:
+        await self.store.run("replace_checked", {"old": _encode_all(old), "new": _encode_all(new)})
 
     def _change(self, standing: Standing, entry: Entry, result: Result | None) -> Change:
         change = Change(
@@ -120,3 +142,7 @@ class Ledger:
         return await self.witness.run(
             "record", {"changes": changes, "most_quoted": self._most_quoted}
         )
+
+
+def _encode_all(stretches: Iterable[Stretch]) -> list[str]:
+    return [msgspec.json.encode(stretch).decode() for stretch in stretches]

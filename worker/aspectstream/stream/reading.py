@@ -20,14 +20,19 @@ log = logging.getLogger(__name__)
 Event = TypeVar("Event")
 Ranges = Mapping[TopicPartition, range]
 
+_BATCH = 1000
+
+
+def make_reader(settings: KafkaSettings) -> AIOKafkaConsumer:
+    return AIOKafkaConsumer(
+        **client_options(settings), auto_offset_reset="earliest", isolation_level="read_committed"
+    )
+
 
 @asynccontextmanager
 async def open_reader(settings: KafkaSettings) -> AsyncIterator[AIOKafkaConsumer]:
-    consumer = AIOKafkaConsumer(
-        **client_options(settings), auto_offset_reset="earliest", isolation_level="read_committed"
-    )
-    async with run_client(settings, consumer):
-        yield consumer
+    async with run_client(settings, reader := make_reader(settings)):
+        yield reader
 
 
 async def whole_topic(reader: AIOKafkaConsumer, topic: str) -> Ranges:
@@ -42,21 +47,26 @@ async def whole_topic(reader: AIOKafkaConsumer, topic: str) -> Ranges:
     return {partition: range(starts[partition], ends[partition]) for partition in partitions}
 
 
+async def read_range(
+    reader: AIOKafkaConsumer, partition: TopicPartition, offsets: range
+) -> AsyncIterator[tuple[list[ConsumerRecord], int]]:
+    """The records in batches, each with the offset that the reading has reached."""
+    reader.assign([partition])
+    reader.seek(partition, reached := offsets.start)
+    while reached < offsets.stop:
+        fetched = await reader.getmany(timeout_ms=200, max_records=_BATCH)
+        # By position: the last offset may be a transaction's marker, or compacted away.
+        reached = min(await reader.position(partition), offsets.stop)
+        yield [record for record in fetched.get(partition, ()) if record.offset < reached], reached
+
+
 async def read_records(settings: KafkaSettings, topic: str) -> AsyncGenerator[ConsumerRecord, None]:
     """All that the topic holds when the reading starts."""
     async with open_reader(settings) as reader:
-        ranges = {at: held for at, held in (await whole_topic(reader, topic)).items() if held}
-        reader.assign(list(ranges))
-        while ranges:
-            for partition, records in (await reader.getmany(*ranges, timeout_ms=200)).items():
+        for partition, held in (await whole_topic(reader, topic)).items():
+            async for records, _ in read_range(reader, partition, held):
                 for record in records:
-                    if record.offset < ranges[partition].stop:
-                        yield record
-            # By position: the last offset may be a transaction's marker, or compacted away.
-            for partition in [*ranges]:
-                if await reader.position(partition) >= ranges[partition].stop:
-                    reader.pause(partition)
-                    del ranges[partition]
+                    yield record
 
 
 async def read_events(

@@ -14,9 +14,10 @@ from aspectstream.stream.ledger import Ledger
 from aspectstream.stream.publisher import Publisher
 from aspectstream.stream.reading import latest_results, read_events
 from aspectstream.stream.redis import connect_redis
+from aspectstream.stream.sending import open_sender
 from aspectstream.stream.store import Store
 from aspectstream.stream.versions import entry_of
-from aspectstream.stream.windows import Place
+from aspectstream.stream.windows import place_of
 
 _BATCH = 500
 
@@ -54,15 +55,16 @@ async def rebuild(
             await ledger.raise_versions(versions)
         await ledger.witness.verify()
         await write_layout(store, ledger.layout)
-        await Publisher(broker, ledger, kafka).changed_windows()
+        async with open_sender(kafka) as sender:
+            await Publisher(sender, ledger, kafka).changed_windows()
 
 
 def _place(window: Window, layout: Layout) -> str:
-    start, end = int(window.start.timestamp()), int(window.end.timestamp())
-    minutes, zone = window.nominal_minutes, layout.time_zone
+    _, _, start, end, minutes = place = place_of(window)
+    zone = layout.time_zone
     if minutes not in layout.window_minutes or (start, end) != window_at(start, minutes, zone):
         raise SettingsError(
             f"a published window of {minutes} minutes starts at {window.start:%H:%M} UTC: "
             "give the --window-minutes and the --time-zone that the workers had"
         )
-    return Place(window.product_id, window.category, start, end, minutes).encode()
+    return place.encode()

@@ -18,11 +18,11 @@ def continue_trace(record: ConsumerRecord) -> AbstractContextManager[None]:
     return nullcontext()
 
 
-def trace_headers() -> dict[str, str]:
+def trace_headers() -> list[tuple[str, bytes]]:
     headers: dict[str, str] = {}
     if context.get_current():
         propagate.inject(headers)
-    return headers
+    return [(name, value.encode()) for name, value in headers.items()]
 
 
 @contextmanager

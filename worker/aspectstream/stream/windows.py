@@ -9,6 +9,7 @@ from aspectstream.events import Verdict, Window
 from aspectstream.reviews.times import from_seconds
 from aspectstream.stream.calendar import window_at
 from aspectstream.stream.layout import Layout
+from aspectstream.stream.sending import Event
 from aspectstream.stream.store import Store
 from aspectstream.stream.versions import Entry
 
@@ -46,10 +47,9 @@ def changes(old: Entry | None, new: Entry, layout: Layout) -> dict[str, list[int
     return {place: counts for place, counts in amounts.items() if any(counts)}
 
 
-def to_event(encoded_place: str, totals: str) -> tuple[str, Window]:
-    """The window's key on its topic, and the event."""
+def to_event(encoded_place: str, totals: Sequence[int]) -> Event:
     place = _decode_place(encoded_place)
-    positive, neutral, negative, mixed, version = _decode_numbers(totals)
+    positive, neutral, negative, mixed, version = totals
     window = Window(
         product_id=place.product_id,
         category=place.category,
@@ -62,7 +62,12 @@ def to_event(encoded_place: str, totals: str) -> tuple[str, Window]:
         mixed=mixed,
         version=version,
     )
-    return msgspec.json.encode(place[:4]).decode(), window
+    return Event(msgspec.json.encode(place[:4]).decode(), msgspec.json.encode(window))
+
+
+def place_of(window: Window) -> Place:
+    start, end = int(window.start.timestamp()), int(window.end.timestamp())
+    return Place(window.product_id, window.category, start, end, window.nominal_minutes)
 
 
 async def read_categories(store: Store) -> dict[int, str]:

@@ -22,6 +22,7 @@ from aspectstream.reviews.fields import Fields
 from aspectstream.settings import KafkaSettings, LedgerSettings, WorkerSettings
 from aspectstream.stream.alerts import delivery
 from aspectstream.stream.alerts.watcher import watch_mentions
+from aspectstream.stream.audit import AUDIT_SECONDS, Audit
 from aspectstream.stream.cache import RedisSentenceCache
 from aspectstream.stream.decoding import Decoder
 from aspectstream.stream.intake import Intake
@@ -41,6 +42,7 @@ from aspectstream.stream.outages import ENGINE, KAFKA, REDIS
 from aspectstream.stream.pipeline import Pipeline
 from aspectstream.stream.publisher import Publisher
 from aspectstream.stream.redis import connect_redis
+from aspectstream.stream.sending import open_sender
 from aspectstream.stream.store import Store
 from aspectstream.stream.vitals import Vitals
 
@@ -91,7 +93,11 @@ async def open_worker(setup: Setup, vitals: Vitals) -> AsyncIterator["Worker"]:
         if in_use:
             await KAFKA.call(lambda: bound_compaction(broker, kafka.output_topic))
 
+        publisher = Publisher(await stack.enter_async_context(open_sender(kafka)), ledger, kafka)
+        stack.push_async_callback(publisher.close)
         cache = RedisSentenceCache(redis, cache_size) if cache_size else None
+        if cache:
+            stack.push_async_callback(cache.close)
         extractor = await ENGINE.call(
             lambda: stack.enter_async_context(setup.open_extractor(cache))
         )
@@ -99,7 +105,7 @@ async def open_worker(setup: Setup, vitals: Vitals) -> AsyncIterator["Worker"]:
         known_good = prompter.sample_request(extractor.strategy.questions[0])
         prompter.engine = IsolatingEngine(prompter.engine, known_good, setup.worker.engine_seconds)
         stack.enter_context(_collecting_rarely())
-        yield Worker(setup, vitals, broker, ledger, extractor, Publisher(broker, ledger, kafka))
+        yield Worker(setup, vitals, broker, ledger, extractor, publisher)
 
 
 @dataclass(frozen=True)
@@ -128,6 +134,7 @@ class Worker:
                 intake.fetch(),
                 _every(COMMIT_SECONDS, intake.commit),
                 _every(WINDOW_SECONDS, self.publisher.changed_windows),
+                _every(AUDIT_SECONDS, Audit(kafka, self.ledger, self.publisher).take_turn),
                 _every(ALERT_SECONDS, partial(REDIS.call, self._raise_alerts)),
                 _every(ALERT_SECONDS, partial(REDIS.call, self._post_alerts)),
                 _every(REVIVE_SECONDS, partial(ENGINE.call, engine.revive)),

@@ -1,18 +1,17 @@
--- Kafka has acknowledged these results. For each, returns the review's newer result if it has
--- one: ours may have landed after it, where compaction would keep ours.
-local unsent, revised = key('unsent'), key('revised')
-
-local newer = {}
-for at, published in ipairs(argument) do
-  local id, result = unpack(published)
-  local latest = redis.call('HGET', revised, id)
-  if latest and latest ~= result then
-    -- Unsent again, so that whoever reads the record next finishes the job if this worker dies.
-    redis.call('HSET', unsent, id, latest)
-    newer[at] = latest
-  else
-    redis.call('HDEL', unsent, id)
-    newer[at] = false
+-- Kafka holds these results. Returns the newer result of each review that has one: ours may have
+-- landed after it, where compaction would keep ours. With none, their stretches are checked.
+local newer, sent = {}, {}
+for at, latest in ipairs(call_with_all('HMGET', 'revised', argument.ids)) do
+  local id, result = argument.ids[at], argument.results[at]
+  if not latest or latest == result then
+    table.insert(sent, id)
+  elseif cjson.decode(latest).revision > cjson.decode(result).revision then
+    table.insert(newer, { id, latest })
   end
+end
+
+call_with_all('HDEL', 'unsent', sent)
+if #newer == 0 then
+  call_with_all('SADD', 'checked', argument.landed)
 end
 return newer

@@ -102,11 +102,6 @@ local function find_cell(window)
   return numbers, #numbers - CELL + 1
 end
 
-local function read_totals(window)
-  local numbers, at = find_cell(window)
-  return cjson.encode({ unpack(numbers, at + 1, at + VERSION) })
-end
-
 local function save_rows()
   for _, row in pairs(rows) do
     redis.call('HSET', key(row[1]), row[2], cjson.encode(row[3]))
