@@ -85,7 +85,7 @@ def main(
 
     run_until_signal(with_models())
     if "stream" in rows:
-        stream.main(jobs=("extraction", "quix"))
+        stream.main(jobs=("extraction", "counts", "quix"))
         stream.main(reviews=10_000, jobs=("engine",))
     if "backlog" in rows:
         stream.main(reviews=1_000_000, jobs=("extraction",))

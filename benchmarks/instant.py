@@ -1,7 +1,8 @@
-"""A worker with default settings, in which the engine or all of extraction takes no time."""
+"""A worker in which the engine or all of extraction takes no time."""
 
 import sys
 from contextlib import asynccontextmanager, suppress
+from dataclasses import replace
 
 import msgspec
 
@@ -52,11 +53,13 @@ async def open_instant_extractor(cache):
     yield extractor
 
 
-def main(instant, kafka, input_topic, output_topic, redis):
-    openers = {"engine": opener(InstantEngine()), "extraction": open_instant_extractor}
+def main(job, kafka, input_topic, output_topic, redis):
+    open_extractor = opener(InstantEngine()) if job == "engine" else open_instant_extractor
     topics = KafkaSettings(kafka=kafka, input_topic=input_topic, output_topic=output_topic)
-    settings = WorkerSettings()
-    setup = Setup(openers[instant], topics, LedgerSettings(redis=redis), settings, Fields())
+    settings, ledger = WorkerSettings(), LedgerSettings(redis=redis)
+    if job == "counts":
+        settings, ledger = replace(settings, alert_hours=0), replace(ledger, quoted_reviews=0)
+    setup = Setup(open_extractor, topics, ledger, settings, Fields())
     configure_logging()
     with suppress(KeyboardInterrupt):
         run_until_signal(run_worker(setup, Vitals(settings.stuck_seconds)))

@@ -32,9 +32,10 @@ from tests.shop import VERDICTS, Shop
 
 ROOT = Path(__file__).parents[1]
 
-Job = Literal["extraction", "quix", "engine"]
+Job = Literal["extraction", "counts", "quix", "engine"]
 JOBS: dict[Job, str] = {
     "extraction": "aspectstream, instant extraction",
+    "counts": "aspectstream, instant extraction, and like Quix with no quotes or alerts",
     "quix": "Quix Streams, instant extraction",
     "engine": "aspectstream, whole extractor over an instant engine",
 }

@@ -3,6 +3,7 @@
 import re
 from contextlib import suppress
 from datetime import UTC, datetime, timedelta
+from functools import lru_cache
 
 from dateutil import parser
 
@@ -68,6 +69,7 @@ def possible_orders(text: str) -> set[bool]:
     return {day_first for day_first, month in [(True, second), (False, first)] if month <= 12}
 
 
+@lru_cache(1024)
 def from_seconds(seconds: int) -> datetime:
     return EPOCH + timedelta(seconds=seconds)
 

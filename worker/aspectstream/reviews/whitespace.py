@@ -17,7 +17,8 @@ _LINE_BREAK = re.compile(r"[\n\r\u2028\u2029]")
 
 def clean(text: str) -> str:
     """The text, stripped, with one space for each run of whitespace."""
-    return _UNTIDY_RUN.sub(" ", text).strip()
+    is_tidy = text.isascii() and text.isprintable() and "  " not in text
+    return (text if is_tidy else _UNTIDY_RUN.sub(" ", text)).strip()
 
 
 def collapse_whitespace(text: str) -> Rewrite:

@@ -32,7 +32,7 @@ PRODUCER_OPTIONS: dict[str, Any] = {
     # Not idempotent: a repeated event is harmless, whereas one refused batch would break
     # an idempotent producer's sequence for good.
     "acks": "all",
-    "compression_type": "lz4",
+    "compression_type": "zstd",
     "linger_ms": 2,
     "max_batch_size": 256_000,
     "max_request_size": MAX_EVENT_BYTES,

@@ -39,7 +39,7 @@ class Change(Struct, kw_only=True, omit_defaults=True):
     id: str
     expected: str
     entry: str
-    amounts: dict[str, list[int]]
+    amounts: dict[str, windows.Counts]
     unsent: str | None = None
     revised: str | None = None
     quoted: str | None = None

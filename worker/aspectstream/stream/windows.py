@@ -1,6 +1,7 @@
 """How a review's verdicts add up to window totals, and how those are read back."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from operator import sub
 from typing import NamedTuple, get_args
 
 import msgspec
@@ -19,6 +20,8 @@ Counts = Sequence[int]
 """In the order of VERDICTS."""
 
 _CELL = 1 + len(VERDICTS) + 1
+_NOTHING = [0] * len(VERDICTS)
+_ONE_OF = {own: [int(verdict == own) for verdict in VERDICTS] for own in VERDICTS}
 
 
 class Place(NamedTuple):
@@ -38,12 +41,13 @@ _decode_place = msgspec.json.Decoder(Place).decode
 _decode_numbers = msgspec.json.Decoder(list[int]).decode
 
 
-def changes(old: Entry | None, new: Entry, layout: Layout) -> dict[str, list[int]]:
+def changes(old: Entry | None, new: Entry, layout: Layout) -> dict[str, Counts]:
     """By window, what to add to each total when `new` replaces `old`."""
-    amounts: dict[str, list[int]] = {}
-    for entry, amount in ((old, -1), (new, 1)):
-        for place, verdict in _places(entry, layout):
-            amounts.setdefault(place.encode(), [0, 0, 0, 0])[VERDICTS.index(verdict)] += amount
+    amounts = dict(_count(new, layout))
+    if old is None:
+        return amounts
+    for place, counts in _count(old, layout):
+        amounts[place] = [*map(sub, amounts.get(place, _NOTHING), counts)]
     return {place: counts for place, counts in amounts.items() if any(counts)}
 
 
@@ -106,11 +110,13 @@ def _totals_key(store: Store, minutes: int, product: str | None) -> str:
     return store.key(f"totals:{minutes}" if product is None else f"totals:{minutes}:{product}")
 
 
-def _places(entry: Entry | None, layout: Layout) -> Iterable[tuple[Place, Verdict]]:
-    if entry is None or entry.created_at is None:
+def _count(entry: Entry, layout: Layout) -> Iterator[tuple[str, Counts]]:
+    if entry.created_at is None:
         return
     for minutes in layout.window_minutes:
         start, end = window_at(entry.created_at // 1000, minutes, layout.time_zone)
-        for product_id in dict.fromkeys((entry.product_id, None)):
+        for product_id in {entry.product_id, None}:
             for category, verdict in entry.verdicts.items():
-                yield Place(product_id, category, start, end, minutes), verdict
+                # Encodes as a Place does, in a third of the time.
+                place = (product_id, category, start, end, minutes)
+                yield msgspec.json.encode(place).decode(), _ONE_OF[verdict]
