@@ -22,11 +22,11 @@ def labels(rows):
     ("answer", "expected"),
     [
         (" none", ()),
-        (" (sushi) Positive about food quality\nReview: more", (SUSHI,)),
-        (" (Sushi) positive about food quality; (pizza) positive about food quality", (SUSHI,)),
-        (" (pizza) positive about food quality", None),
-        (" (Sushi) great about food quality", None),
-        (" (Sushi) positive about drinks", None),
+        (" sushi: Positive food quality\nReview: more", (SUSHI,)),
+        (" Sushi: positive food quality; pizza: positive food", (SUSHI,)),
+        (" pizza: positive food quality", None),
+        (" Sushi: great food quality", None),
+        (" Sushi: positive drinks", None),
         (" The customer liked it.", None),
         ("", None),
     ],
@@ -36,7 +36,7 @@ def test_a_free_answer_with_no_valid_tuple_is_unparsed_and_not_empty(answer, exp
 
 
 def test_a_tuple_that_the_token_limit_cut_is_dropped():
-    answer = " (Sushi) positive about food quality; (we) negative about food quality"
+    answer = " Sushi: positive food; we: negative food"
     assert labels(split_answer(answer, FORM, truncated=True)) == (SUSHI,)
 
 
@@ -78,6 +78,22 @@ def test_a_tuned_models_format_is_the_one_that_released_models_have_learnt():
 def test_categories_that_differ_only_in_case_or_punctuation_keep_their_spelling():
     form = choose_format(replace(TASK, tuned=True), VIEW, ["a-b", "A b", "?"])
     assert [*form.categories.values()] == ["a-b", "A b", "?"]
+
+
+@pytest.mark.parametrize(
+    ("categories", "expected"),
+    [
+        (["food quality", "service"], " food quality wine: positive"),
+        (["food quality", "food"], " (food) quality wine: positive"),
+    ],
+)
+def test_a_category_is_bracketed_only_where_one_opens_another(categories, expected):
+    form = choose_format(TASK, ("category", "aspect", "polarity"), categories)
+    category = next(name for name, short in form.categories.items() if short == "food")
+    label = Label(aspect="quality wine", category=category, polarity="positive")
+
+    assert write_answer([label], form) == expected
+    assert to_labels(split_answer(expected, form), form, "A quality wine", TASK) == (label,)
 
 
 def test_a_tuned_models_first_views_each_open_with_another_element():

@@ -16,15 +16,20 @@ from aspectstream.extraction.spans import occurrences
 from aspectstream.extraction.tasks import TASKS, Label, Task
 from aspectstream.reviews.sentences import clean
 
-CATEGORIES = ["fit", "fit positive", 'Size (EU); "x"', "质量"]
+CATEGORIES = ["fit", 'Size (EU); "x"', "质量", "positive"]
+# With one that opens another, and with two that cannot be cut to words.
+category_lists = st.sampled_from(
+    [CATEGORIES, [*CATEGORIES, "fit positive"], ["a: b", "A b", "fit"]]
+)
 ACOS = TASKS["acos"]
 STOP = 256
 
 PIECES = [
-    *"aB1 -_.,'\"();|\\#/*{}é很😍\u0301\u200d",
+    *"aB1 -_.,:'\"();|\\#/*{}é很😍\u0301\u200d",
     "NULL",
     "none",
-    "about",
+    " fit",
+    ": positive",
     "iPad",
     "::=",
     "<|im_end|>",
@@ -56,9 +61,9 @@ def phrase_set(sentence):
     return {span for span in spans if span == span.strip()}
 
 
-def compiled(sentence, view, task=ACOS):
+def compiled(sentence, view, task=ACOS, categories=CATEGORIES):
     return COMPILER.compile_grammar(
-        build_grammar(sentence, choose_format(task, view, CATEGORIES), task)
+        build_grammar(sentence, choose_format(task, view, categories), task)
     )
 
 
@@ -96,9 +101,9 @@ def test_a_term_is_allowed_exactly_if_it_is_in_the_papers_phrase_set(sentence):
     for start, end in combinations(range(len(sentence) + 1), 2):
         term, shown = sentence[start:end], show(sentence)[start:end]
         assert bool(occurrences(term, sentence)) == (term in phrases)
-        assert accepts(grammar, f" ({shown}) positive") == (shown in shown_phrases)
-    assert not accepts(grammar, " () positive")
-    assert not accepts(grammar, f" ({show(sentence)} x) positive")
+        assert accepts(grammar, f" {shown}: positive") == (shown in shown_phrases)
+    assert not accepts(grammar, " : positive")
+    assert not accepts(grammar, f" {show(sentence)} x: positive")
 
 
 @settings(max_examples=150)
@@ -106,8 +111,8 @@ def test_a_term_is_allowed_exactly_if_it_is_in_the_papers_phrase_set(sentence):
 def test_every_answer_that_the_grammar_allows_parses_whole(sentence, task, tuned, data):
     task = replace(task, tuned=tuned)
     view = data.draw(st.sampled_from(task.views))
-    form = choose_format(task, view, CATEGORIES)
-    answer = random_answer(compiled(sentence, view, task), data.draw(st.integers()))
+    form = choose_format(task, view, categories := data.draw(category_lists))
+    answer = random_answer(compiled(sentence, view, task, categories), data.draw(st.integers()))
 
     labels = to_labels(split_answer(answer, form), form, sentence, task)
 
@@ -120,16 +125,16 @@ def test_every_answer_that_the_grammar_allows_parses_whole(sentence, task, tuned
 @given(sentences, st.sampled_from(ACOS.views), st.booleans(), st.data())
 def test_any_valid_tuples_can_be_written_and_read_back(sentence, view, tuned, data):
     task = replace(ACOS, tuned=tuned)
-    form = choose_format(task, view, CATEGORIES)
+    form = choose_format(task, view, categories := data.draw(category_lists))
     phrases = sorted(phrase_set(sentence))
     assume(len({show(phrase) for phrase in phrases}) == len(phrases))
     terms = st.sampled_from([None, *phrases])
-    label = st.builds(Label, aspect=terms, opinion=terms, category=st.sampled_from(CATEGORIES))
+    label = st.builds(Label, aspect=terms, opinion=terms, category=st.sampled_from(categories))
     labels = tuple(data.draw(st.lists(label, max_size=2, unique=True)))
 
     answer = write_answer(labels, form)
 
-    assert accepts(compiled(sentence, view, task), answer)
+    assert accepts(compiled(sentence, view, task, categories), answer)
     assert to_labels(split_answer(answer, form), form, sentence, task) == labels
 
 
@@ -139,15 +144,15 @@ def test_any_valid_tuples_can_be_written_and_read_back(sentence, view, tuned, da
 )
 def test_german_and_chinese_terms_are_spans(sentence, term):
     view = TASKS["e2e"].elements
-    assert accepts(compiled(sentence, view, TASKS["e2e"]), f" ({term}) positive")
+    assert accepts(compiled(sentence, view, TASKS["e2e"]), f" {term}: positive")
 
 
 def test_the_task_decides_what_may_be_implicit_or_absent():
     view = ("aspect", "opinion", "polarity", "category")
-    implicit_opinion = ' (box) "NULL" negative about fit'
+    implicit_opinion = ' box: "NULL" negative fit'
     assert accepts(compiled("box", view), implicit_opinion)
     assert not accepts(compiled("box", view, TASKS["asqp"]), implicit_opinion)
-    assert not accepts(compiled("box", view), ' (box) "box" negative about price')
+    assert not accepts(compiled("box", view), ' box: "box" negative price')
 
     assert accepts(compiled("box", view), " none")
     assert not accepts(compiled("box", view, Task("x", view, 1, allows_no_opinion=False)), " none")
@@ -156,8 +161,8 @@ def test_the_task_decides_what_may_be_implicit_or_absent():
 def test_tuples_are_bounded():
     grammar = compiled("a b c d", TASKS["e2e"].elements, TASKS["e2e"])
     most = most_tuples("a b c d")
-    assert accepts(grammar, ";".join([" (a) positive"] * most))
-    assert not accepts(grammar, ";".join([" (a) positive"] * (most + 1)))
+    assert accepts(grammar, ";".join([" a: positive"] * most))
+    assert not accepts(grammar, ";".join([" a: positive"] * (most + 1)))
 
 
 def test_the_grammar_grows_linearly():

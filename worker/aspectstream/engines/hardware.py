@@ -15,6 +15,9 @@ from aspectstream.settings import EngineName, ModelSettings
 
 GIB = 1 << 30
 
+# A grammar's rules serve one sentence's views. In memory, the cache grows to ten times its limit.
+GRAMMAR_CACHE_MB = 4
+
 
 class Hardware(Struct, frozen=True):
     on_cpu: bool
@@ -68,8 +71,7 @@ def prepare_environment(settings: ModelSettings) -> None:
         "TORCH_CPP_LOG_LEVEL": "ERROR",
         "PYTHONWARNINGS": "ignore::FutureWarning",
         "HF_HUB_DISABLE_PROGRESS_BARS": str(int(not sys.stderr.isatty())),
-        # A grammar serves one sentence's views and is never seen again.
-        "VLLM_XGRAMMAR_CACHE_MB": "128",
+        "VLLM_XGRAMMAR_CACHE_MB": str(GRAMMAR_CACHE_MB),
         # The engine starts beside running threads, which a fork would not survive.
         "VLLM_WORKER_MULTIPROC_METHOD": "spawn",
     }
@@ -109,6 +111,14 @@ def engine_arguments(hardware: Hardware) -> dict[str, Any]:
 def _usable_cores() -> int:
     allowed = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
     return min(allowed, psutil.cpu_count(logical=False) or allowed)
+
+
+def grammar_compiler(tokenizer: Any, vocabulary: int) -> Any:
+    """For use outside vLLM. Our grammars are too small to gain from threads."""
+    import xgrammar
+
+    info = xgrammar.TokenizerInfo.from_huggingface(tokenizer, vocab_size=vocabulary)
+    return xgrammar.GrammarCompiler(info, max_threads=1, cache_limit_bytes=GRAMMAR_CACHE_MB << 20)
 
 
 def cpu_dtype() -> str:

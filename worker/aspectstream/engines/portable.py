@@ -15,7 +15,7 @@ from aspectstream.engines import attention
 from aspectstream.engines.attention import Rows
 from aspectstream.engines.capacity import check_room
 from aspectstream.engines.completions import TOP_LOGPROBS, probe, to_completion, token_budget
-from aspectstream.engines.hardware import cpu_dtype
+from aspectstream.engines.hardware import cpu_dtype, grammar_compiler
 from aspectstream.engines.protocol import Completion, EngineUnavailableError, Prefix, Request
 from aspectstream.engines.tokens import LONGEST_CONTEXT, Tokens
 from aspectstream.errors import ReviewError, SettingsError
@@ -165,8 +165,7 @@ class PortableEngine:
         self._context = min(config.max_position_embeddings, LONGEST_CONTEXT)
         ends = self._model.generation_config.eos_token_id or []
         self._ends = [tokenizer.eos_token_id, *(ends if isinstance(ends, list) else [ends])]
-        info = xgrammar.TokenizerInfo.from_huggingface(tokenizer, vocab_size=config.vocab_size)
-        self._compiler = xgrammar.GrammarCompiler(info, max_threads=1, cache_limit_bytes=1 << 27)
+        self._compiler = grammar_compiler(tokenizer, config.vocab_size)
 
     def _read_prefix(self, prefix: Prefix) -> Rows | None:
         if not (tokens := self.tokens.of_prefix(prefix)):

@@ -14,6 +14,8 @@ POLARITIES: tuple[Polarity, ...] = get_args(Polarity)
 
 Row = Sequence[str]
 
+_TERM = '[^"();]+'
+
 
 def write_format(form: Format) -> str:
     return "".join(element.join(marks) for element, marks in form.marks.items()).strip()
@@ -40,7 +42,7 @@ def split_answer(answer: str, form: Format, *, truncated: bool = False) -> list[
     tuples = line.split(form.between_tuples)
     if truncated and not line_break:
         tuples.pop()
-    pattern = _row_pattern(*form.marks.items())
+    pattern = _row_pattern((*form.marks.items(),), (*form.categories.items(),))
     matches = (pattern.fullmatch(f" {text.strip()}") for text in tuples)
     return [match.groups() for match in matches if match] or None
 
@@ -59,8 +61,7 @@ def to_labels(
         if element in task.implicit and value == IMPLICIT:
             return None
         if element == "category":
-            in_full = {show(name): name for name in form.categories}
-            return (in_full | {short: name for name, short in form.categories.items()})[show(value)]
+            return _by_spelling((*form.categories.items(),))[show(value)]
         if element == "polarity":
             return POLARITIES[POLARITIES.index(value.lower())]
         return _as_written(value, sentence)
@@ -76,12 +77,24 @@ def to_labels(
 
 
 @cache
-def _row_pattern(*marked: tuple[Element, tuple[str, str]]) -> re.Pattern[str]:
+def _row_pattern(
+    marked: tuple[tuple[Element, tuple[str, str]], ...], categories: tuple[tuple[str, str], ...]
+) -> re.Pattern[str]:
+    known = {
+        "polarity": "(?i:" + "|".join(POLARITIES) + ")",
+        "category": "|".join(map(re.escape, _by_spelling(categories))),
+    }
     parts = (
-        (r"(\w+)" if element == "polarity" else r'([^"();]+)').join(map(re.escape, marks))
-        for element, marks in marked
+        f"({known.get(element, _TERM)})".join(map(re.escape, marks)) for element, marks in marked
     )
     return re.compile("".join(parts))
+
+
+@cache
+def _by_spelling(categories: tuple[tuple[str, str], ...]) -> dict[str, str]:
+    """A free answer may spell a category in full. The short spellings come first, and win."""
+    short = {spelling: name for name, spelling in categories}
+    return short | {show(name): name for name, _ in categories} | short
 
 
 def _as_written(term: str, sentence: str) -> str:

@@ -1,14 +1,16 @@
 """How one view's answer is written. An answer parses one way only, because the model is shown a
-sentence that holds none of the marks, nor the word NULL.
+sentence that holds neither `"();` nor the word NULL. It may hold colons: the aspect's is the last
+one outside those marks.
 
-A prompted model writes `"broke" (zipper) negative about durability; ...` or `none`, which it can
-pick up from a few examples. A tuned one writes `" broke( zipper; negative) durability" ...` or
-nothing: one token announces each element, so its prompt need not name the view.
+A prompted model writes `"broke" zipper: negative durability; ...` or `none`, which it can pick up
+from a few examples. A tuned one writes `" broke( zipper; negative) durability" ...` or nothing: one
+token announces each element, so its prompt need not name the view.
 """
 
 import re
 from collections import Counter
 from collections.abc import Collection
+from itertools import pairwise
 
 from msgspec import Struct
 
@@ -19,11 +21,12 @@ PROMPTED_CUE = " =>"
 PROMPTED_NO_OPINION = " none"
 
 _PROMPTED_MARKS: dict[Element, tuple[str, str]] = {
-    "aspect": (" (", ")"),
+    "aspect": (" ", ":"),
     "opinion": (' "', '"'),
-    "category": (" about ", ""),
+    "category": (" ", ""),
     "polarity": (" ", ""),
 }
+_BRACKETS = (" (", ")")
 _TUNED_MARKS: dict[Element, str] = {"opinion": '"', "aspect": "(", "polarity": ";", "category": ")"}
 
 _LOOK_ALIKES = str.maketrans('"();', "'[],")
@@ -45,13 +48,15 @@ class Format(Struct, frozen=True, kw_only=True):
 
 
 def choose_format(task: Task, view: View, categories: Collection[str]) -> Format:
+    spellings = _abbreviate(categories)
     if not task.tuned:
+        marks = _PROMPTED_MARKS | ({} if _need_no_marks(spellings) else {"category": _BRACKETS})
         return Format(
-            marks={element: _PROMPTED_MARKS[element] for element in view},
+            marks={element: marks[element] for element in view},
             cue=PROMPTED_CUE,
             between_tuples=";",
             no_opinion=PROMPTED_NO_OPINION,
-            categories=_abbreviate(categories),
+            categories=spellings,
         )
 
     # The space makes a term the same tokens in the answer as in the sentence.
@@ -61,13 +66,20 @@ def choose_format(task: Task, view: View, categories: Collection[str]) -> Format
         cue=_TUNED_MARKS[first],
         between_tuples=_TUNED_MARKS[first],
         no_opinion="",
-        categories=_abbreviate(categories),
+        categories=spellings,
     )
 
 
 def show(text: str) -> str:
     """The text as the model sees it. Every character and word keeps its place."""
     return _IMPLICIT_AS_A_WORD.sub(IMPLICIT.title(), text.translate(_LOOK_ALIKES))
+
+
+def _need_no_marks(spellings: dict[str, str]) -> bool:
+    """Whether it is plain where each category ends, whatever follows it."""
+    ordered = sorted(f"{spelling} " for spelling in spellings.values())
+    opens_another = any(later.startswith(earlier) for earlier, later in pairwise(ordered))
+    return not opens_another and ":" not in "".join(ordered)
 
 
 def _abbreviate(categories: Collection[str]) -> dict[str, str]:

@@ -8,6 +8,7 @@ import torch
 import xgrammar
 from msgspec import Struct
 
+from aspectstream.engines.hardware import grammar_compiler
 from aspectstream.engines.tokens import Tokens
 from aspectstream.errors import SettingsError
 from aspectstream.extraction.answers import write_answer
@@ -38,8 +39,7 @@ class Lessons:
         self._requests = requests
         self._tokens = Tokens(tokenizer)
         self._vocabulary = vocabulary
-        info = xgrammar.TokenizerInfo.from_huggingface(tokenizer, vocab_size=vocabulary)
-        self._compiler = xgrammar.GrammarCompiler(info, max_threads=1, cache_limit_bytes=1 << 27)
+        self._compiler = grammar_compiler(tokenizer, vocabulary)
 
     def can_spell(self, example: Example) -> bool:
         """Some vocabularies lack a few bytes, such as those of control characters."""
