@@ -3,6 +3,7 @@
 import asyncio
 import json
 from base64 import urlsafe_b64encode
+from copy import copy
 from dataclasses import replace
 from http.server import BaseHTTPRequestHandler, HTTPServer
 from threading import Thread
@@ -11,10 +12,12 @@ from time import time
 import pytest
 import trustme
 from confluent_kafka import Consumer, Producer
+from confluent_kafka.admin import AclBinding, AdminClient
 from cryptography.hazmat.primitives import serialization
 from redis.asyncio import Redis as RedisClient
 
 from aspectstream.errors import AspectstreamError
+from aspectstream.stream import audit, worker
 from scripts.services import Kafka, Redis
 from scripts.services.server import HOST, free_port
 from tests.shop import Shop, eventually, review
@@ -159,8 +162,8 @@ async def test_a_review_goes_through_in_each_mode(broker, redis, files, token_ur
 
 async def refusal(shop):
     with pytest.raises(AspectstreamError) as raised:
-        async with asyncio.timeout(30), shop.worker() as worker:
-            await worker
+        async with asyncio.timeout(30), shop.worker() as running:
+            await running
     message = str(raised.value)
     assert PASSWORD not in message
     assert "\n" not in message
@@ -180,6 +183,37 @@ async def test_kafka_refusals_end_the_worker_with_their_cause(broker, redis, fil
         ("tls", {"create_topics": False}, "missing, or hidden from this user"),
     ):
         assert cause in await refusal(secured(broker, redis, files, listener, **settings))
+
+
+async def test_a_worker_that_may_not_read_its_output_warns_and_goes_on(
+    broker, redis, files, monkeypatch, caplog
+):
+    for module in (audit, worker):
+        monkeypatch.setattr(module, "AUDIT_SECONDS", 1)
+    shop = await Shop(broker.address, redis.url, partitions=1).create_topics()
+    guest, topics = copy(shop), shop.topics
+    own = {"kafka": broker.listeners["sasl"], "kafka_ca": files / "ca.pem"}
+    guest.topics = replace(topics, **own, **login("plain", kafka_user="guest"))
+    admin = AdminClient({"bootstrap.servers": broker.address})
+    rights = [
+        AclBinding(kind, name, "prefixed", "User:guest", "*", operation, "allow")
+        for kind, name, operation in (
+            ("topic", topics.input_topic, "read"),
+            ("topic", topics.output_topic, "write"),
+            ("group", topics.consumer_group, "read"),
+        )
+    ]
+    await asyncio.gather(*map(asyncio.wrap_future, admin.create_acls(rights).values()))
+
+    async def has_warned():
+        return "let the worker read its output topics" in caplog.text
+
+    async with guest.worker():
+        assert await goes_through(shop)
+        async with RedisClient.from_url(redis.url) as client:
+            await client.delete(f"aspectstream:{{{topics.output_topic}}}:checked")
+        await eventually(has_warned, 30)
+        assert await goes_through(shop, "r2")
 
 
 async def goes_through(shop, name="r1"):
