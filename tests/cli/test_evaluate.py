@@ -34,14 +34,14 @@ def test_the_figures_are_those_of_a_count_by_hand(evaluate):
     )
     assert (summary["sentences"], summary["tuples"], summary["task"]) == (4, 3, "asqp")
     assert (summary["macro_f1"], summary["invented_rate"], summary["unparsed_rate"]) == (50, 50, 0)
-    assert (summary["views_per_sentence"], summary["answer_tokens_per_sentence"]) == (3, 9)
+    assert (summary["views_per_sentence"], summary["answer_tokens_per_sentence"]) == (2, 6)
     assert summary["categories"]["taste"]["f1"] == 100
     assert summary["seconds_per_sentence"] > 0
 
 
 def test_strategies_share_a_table_and_a_report_that_lists_the_errors(evaluate, command):
     table = command("evaluate", "shop", "--shots", 2, "--compare", "single", "mvp")
-    assert ["Views", "per", "sentence", "3.0", "1.0", "24.0"] in map(str.split, table.splitlines())
+    assert ["Views", "per", "sentence", "2.0", "1.0", "24.0"] in map(str.split, table.splitlines())
 
     [report] = Path("evaluations").glob("*/report.html")
     page = report.read_text()
@@ -72,7 +72,7 @@ def test_a_sweep_needs_no_model_and_agrees_with_real_runs(evaluate, command, eng
         o["options"]: (o["micro_f1"], o["views_per_sentence"]) for o in map(json.loads, lines)
     }
     assert outcomes["--strategy mvp --m 17"] == (full["micro_f1"], 24)
-    assert outcomes["--strategy adaptive --lead 3 --max-views 7"] == (adaptive["micro_f1"], 3)
+    assert outcomes["--strategy adaptive --lead 2 --max-views 7"] == (adaptive["micro_f1"], 2)
     assert not engine.requests
 
 

@@ -141,7 +141,7 @@ def test_the_fingerprint_changes_with_all_that_changes_results():
         {"unit": "review"},
         {"constrained": False},
         {"require_opinion": True},
-        {"lead": 2},
+        {"lead": 3},
         {"max_views": 5},
         {"strategy": "mvp"},
         {"strategy": "mvp", "m": 9},

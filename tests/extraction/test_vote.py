@@ -1,6 +1,7 @@
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from msgspec.structs import replace
 
 from aspectstream.extraction.strategies import build_strategy
 from aspectstream.extraction.tasks import TASKS, Label
@@ -12,7 +13,7 @@ A, B, C = LABELS = [Label(aspect=name, polarity="positive") for name in "abc"]
 answers = st.builds(Answer, st.lists(st.sampled_from(LABELS)).map(tuple), st.floats(0, 3))
 
 
-async def decide(answers, task="acos", strategy=None, **method):
+async def decide(answers, task="acos", strategy=None, tuned=False, **method):
     """The decision, and the size of each wave of questions."""
     waves = []
 
@@ -20,7 +21,8 @@ async def decide(answers, task="acos", strategy=None, **method):
         waves.append(len(questions))
         return [answers[question.view] for question in questions]
 
-    strategy = strategy or build_strategy(MethodSettings(**method), TASKS[task])
+    task = replace(TASKS[task], tuned=tuned)
+    strategy = strategy or build_strategy(MethodSettings(**method), task)
     return await strategy.decide(ask), waves
 
 
@@ -65,21 +67,29 @@ def test_mvp_asks_every_order_once(task, views, m):
 
 
 async def test_adaptive_stops_after_one_wave_when_the_views_agree():
-    assert await decide([sure(A)] * 24) == ({A: 1.0}, [3])
-    assert await decide([sure()] * 24) == ({}, [3])
+    assert await decide([sure(A)] * 24) == ({A: 1.0}, [2])
+    assert await decide([sure()] * 24) == ({}, [2])
+    assert await decide([sure(A)] * 24, tuned=True, sure=0) == ({A: 1.0}, [3])
 
 
 async def test_a_first_view_decides_alone_only_if_it_is_sure_and_parsed():
     others = [sure(B)] * 6
     assert await decide([Answer((A,), 0.01), *others], sure=0.06) == ({A: 1}, [1])
-    assert await decide([sure(B), *others], sure=0.06) == ({B: 1}, [1, 2])
+    assert await decide([sure(B), *others], sure=0.06) == ({B: 1}, [1, 1])
     assert (await decide([Answer(None, 0.01), *others], sure=0.06))[0] == {B: 1}
 
 
 async def test_triplets_stop_at_a_lead_of_two_and_never_tie():
     assert await decide([sure(A)] * 6, task="tasd") == ({A: 1}, [2])
-    decision, waves = await decide([sure(A), sure(B)] * 3, task="tasd")
-    assert (decision, sum(waves)) == ({A: 0.6}, 5)
+    split = [sure(A), sure(B)] * 3
+    assert await decide(split, task="tasd") == ({A: 2 / 3}, [2, 1])
+    for more in ({"tuned": True}, {"max_views": 6}):
+        decision, waves = await decide(split, task="tasd", **more)
+        assert (decision, sum(waves)) == ({A: 0.6}, 5)
+
+
+def test_a_prompted_models_first_views_quote_before_they_judge():
+    assert all({*view[:2]} == {"aspect", "opinion"} for view in TASKS["acos"].views[:4])
 
 
 def test_entropy_is_asked_for_only_where_it_can_decide():
@@ -89,7 +99,7 @@ def test_entropy_is_asked_for_only_where_it_can_decide():
 
 async def test_adaptive_goes_on_until_every_tuple_is_settled():
     decision, waves = await decide([sure(A, B), *[sure(A)] * 23])
-    assert (decision, waves) == ({A: 1.0}, [3, 2])
+    assert (decision, waves) == ({A: 1.0}, [2, 2])
 
 
 @given(st.lists(answers, min_size=9, max_size=9))

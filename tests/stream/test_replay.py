@@ -52,7 +52,7 @@ async def test_a_replay_leaves_the_live_run_alone_and_reuses_its_inference(shop)
     with pytest.raises(SettingsError, match="another range"):
         await replayed(shop, from_offset=2)
     with pytest.raises(SettingsError, match="another model or method"):
-        await replayed(shop, settings={"method": {"lead": 2}}, from_offset=3, to_offset=6)
+        await replayed(shop, settings={"method": {"lead": 3}}, from_offset=3, to_offset=6)
 
     # Switching over: a worker on the replay's topic goes on from the end of its range.
     async with shop.writing_to("replay-a").worker():

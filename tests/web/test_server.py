@@ -71,7 +71,7 @@ async def test_metrics_count_the_work_hold_no_text_and_back_the_grafana_panels(s
     outcomes = [value["records_total", name] for name in ("result", "duplicate", "dead_letter")]
     assert outcomes == [2, 1, 1]
     work = [value[(f"{name}_total",)] for name in ("sentences", "inferred_sentences", "views")]
-    assert work == [2, 1, 3]
+    assert work == [2, 1, 2]
     assert (value[("in_flight",)], value["lag", "0"], value[("record_seconds_count",)]) == (1, 1, 4)
     assert value[("oldest_in_flight_seconds",)] > 1
     assert not re.search(r"\b(tea|stuck|r1)\b", text)

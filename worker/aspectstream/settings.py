@@ -76,13 +76,13 @@ class MethodSettings:
     """Decode under the sentence's grammar."""
 
     lead: int | None = None
-    """adaptive: by how many votes every tuple must be in or out. By default the task's."""
+    """adaptive: by how many votes each tuple must be in or out. By default 2; 3 on tuned quads."""
 
     sure: float | None = None
     """adaptive: a first view below this entropy decides alone. By default for tuned models only."""
 
-    max_views: int = 7
-    """adaptive: the most views for one sentence."""
+    max_views: int | None = None
+    """adaptive: the most views for one sentence. By default 7, or fewer for smaller tuples."""
 
     m: int | None = None
     """mvp and mvp-eff: how many of the most confident views vote. By default the task's."""

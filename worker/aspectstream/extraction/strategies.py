@@ -16,7 +16,8 @@ from aspectstream.settings import MethodSettings, StrategyName
 Style = Literal["direct", "reasoning", "cot", "umr"]
 
 # Prompted models get none: in the paper, voting only where entropy is high loses most of the gain.
-TUNED_SURE = 0.06
+TUNED_SURE = 0.03
+MOST_VIEWS = 7
 
 
 class Question(Struct, frozen=True):
@@ -114,11 +115,8 @@ def build_strategy(settings: MethodSettings, task: Task) -> Strategy:
     m = settings.m or task.m
     if m > len(views):
         raise SettingsError(f"--m is {m}, but the task {task.name} has {len(views)} views")
-    sure = TUNED_SURE * task.tuned if settings.sure is None else settings.sure
-    # The last of an even number of views could only make a tie.
-    most = min(settings.max_views, max(len(views) - 1, 2))
     strategies: dict[StrategyName, Strategy] = {
-        "adaptive": Adaptive(views[:most], settings.lead or task.lead, sure),
+        "adaptive": _adaptive(views, settings, task),
         "mvp": Vote(views, m),
         "mvp-eff": Efficient(views, m),
         "single": Vote(views[:1], m=1),
@@ -128,3 +126,15 @@ def build_strategy(settings: MethodSettings, task: Task) -> Strategy:
         "umr": Vote([Question(style="umr")], m=1),
     }
     return strategies[settings.strategy]
+
+
+def _adaptive(views: Sequence[Question], settings: MethodSettings, task: Task) -> Adaptive:
+    """A tuned model knows all views alike. For a prompted one, the later half only adds noise."""
+    if task.tuned:
+        lead, most, sure = task.lead, MOST_VIEWS, TUNED_SURE
+    else:
+        lead, most, sure = 2, min(MOST_VIEWS, len(views) // 2), 0
+    # The last of an even number of views could only make a tie.
+    most = min(settings.max_views or max(most, 2), max(len(views) - 1, 2))
+    sure = sure if settings.sure is None else settings.sure
+    return Adaptive(views[:most], settings.lead or lead, sure)

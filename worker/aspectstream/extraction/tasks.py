@@ -34,11 +34,11 @@ class Task(Struct, frozen=True):
     allows_no_opinion: bool = True
     tuned: bool = False
     lead: int = 2
-    """By how many votes `adaptive` wants every tuple in or out."""
+    """By how many votes `adaptive` wants every tuple in or out, for a tuned model."""
 
     @property
     def views(self) -> tuple[View, ...]:
-        return (_spread_views if self.tuned else _ordered_views)(self.elements)
+        return (_spread_views if self.tuned else _terms_first)(self.elements)
 
     def covers(self, other: "Task") -> bool:
         """Whether the other's tuples are ours, or ours with elements left out."""
@@ -85,22 +85,31 @@ def choose_task(settings: MethodSettings, *, tuned: bool = False) -> Task:
 
 
 @cache
-def _ordered_views(elements: View) -> tuple[View, ...]:
-    """Every order, by how many pairs it swaps. A vote that stops early has run the best ones."""
+def _terms_first(elements: View) -> tuple[View, ...]:
+    """A vote that stops early has run the best views: those that quote before they judge."""
 
-    def swaps(view: View) -> int:
-        return sum(elements.index(a) > elements.index(b) for a, b in combinations(view, 2))
+    def early_judgements(view: View) -> int:
+        return sum(a not in TERMS and b in TERMS for a, b in combinations(view, 2))
 
-    return tuple(sorted(permutations(elements), key=swaps))
+    return tuple(sorted(_by_swaps(elements), key=early_judgements))
 
 
 @cache
 def _spread_views(elements: View) -> tuple[View, ...]:
     """A tuned model answers alike for as long as two views open alike, so the first ones differ."""
-    views = _ordered_views(elements)
+    views = _by_swaps(elements)
 
     def shared_opening(view: View) -> int:
         earlier = views[: views.index(view)]
         return sum(any(view[:n] == one[:n] for one in earlier) for n in range(1, len(view)))
 
     return tuple(sorted(views, key=shared_opening))
+
+
+def _by_swaps(elements: View) -> list[View]:
+    """Every order, by how many pairs it swaps."""
+
+    def swaps(view: View) -> int:
+        return sum(elements.index(a) > elements.index(b) for a, b in combinations(view, 2))
+
+    return sorted(permutations(elements), key=swaps)

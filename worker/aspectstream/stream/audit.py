@@ -33,9 +33,11 @@ class Audit:
         self._publisher = publisher
 
     async def take_turn(self) -> None:
-        """One worker at a time. What it does not get to is left for the next turn."""
-        if not await self._ledger.claim_audit(AUDIT_SECONDS):
-            return
+        if await self._ledger.claim_audit(AUDIT_SECONDS):
+            await self.run()
+
+    async def run(self) -> None:
+        """What this does not get to in time is left for the next turn."""
         reader = make_reader(self._kafka)
         try:
             async with asyncio.timeout(GRACE_SECONDS + AUDIT_SECONDS):
@@ -60,7 +62,7 @@ class Audit:
 
         stored = await self._ledger.read_checked()
         await self._ledger.replace_checked(stored, checked := merge(stored))
-        wholes = (Stretch(*partition, 0, end) for partition, end in ends.items())
+        wholes = (Stretch(at.topic, at.partition, 0, end) for at, end in ends.items())
         return [gap for whole in wholes for gap in find_gaps(whole, checked)]
 
     async def _read_back(self, reader: AIOKafkaConsumer, gap: Stretch) -> None:

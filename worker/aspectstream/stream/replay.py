@@ -59,6 +59,7 @@ async def replay(live: Setup, name: str | None, extent: Extent, on_progress: OnP
             await _erase_deleted(store, deletions, pipeline)
         finally:
             await deletions.close()
+        await worker.audit.run()
         await worker.publisher.changed_windows()
 
 

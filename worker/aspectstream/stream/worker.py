@@ -117,6 +117,10 @@ class Worker:
     extractor: Extractor
     publisher: Publisher
 
+    @property
+    def audit(self) -> Audit:
+        return Audit(self.setup.kafka, self.ledger, self.publisher)
+
     def build_pipeline(self, deletions: Ledger | None = None) -> Pipeline:
         decoder = Decoder(self.setup.fields, self.setup.kafka.schema_registry)
         return Pipeline(
@@ -134,7 +138,7 @@ class Worker:
                 intake.fetch(),
                 _every(COMMIT_SECONDS, intake.commit),
                 _every(WINDOW_SECONDS, self.publisher.changed_windows),
-                _every(AUDIT_SECONDS, Audit(kafka, self.ledger, self.publisher).take_turn),
+                _every(AUDIT_SECONDS, self.audit.take_turn),
                 _every(ALERT_SECONDS, partial(REDIS.call, self._raise_alerts)),
                 _every(ALERT_SECONDS, partial(REDIS.call, self._post_alerts)),
                 _every(REVIVE_SECONDS, partial(ENGINE.call, engine.revive)),
