@@ -1,9 +1,8 @@
 """Events that land late with nobody to check them, as from a dead worker or a stalled socket."""
 
-import json
-
 import pytest
-from aiokafka import AIOKafkaProducer
+from aiokafka import AIOKafkaClient, AIOKafkaProducer
+from aiokafka.errors import KafkaConnectionError
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -60,13 +59,14 @@ async def test_outdated_events_that_land_late_do_not_stay_last(shop, gaps_read, 
         await eventually(lambda: is_quiet(gaps_read), 30)
 
 
-async def test_only_what_no_worker_has_checked_is_read_back(shop, gaps_read):
+@pytest.mark.parametrize("value", [b"[1]", b'{"x":' + b"[" * 50_000], ids=["other", "deep"])
+async def test_only_what_no_worker_has_checked_is_read_back(shop, gaps_read, value):
     topic = shop.topics.output_topic
     async with shop.worker():
         await shop.send(*(review(f"r{at}", "The tea is good") for at in range(30)))
         await shop.settle()
         async with AIOKafkaProducer(bootstrap_servers=shop.topics.kafka) as producer:
-            foreign = await producer.send_and_wait(topic, json.dumps([1]).encode(), b"\xff")
+            foreign = await producer.send_and_wait(topic, value, b"\xff")
 
         async def has_passed_it():
             return any(gaps_read) and await is_quiet(gaps_read)
@@ -75,6 +75,27 @@ async def test_only_what_no_worker_has_checked_is_read_back(shop, gaps_read):
 
     expected = Stretch(topic, foreign.partition, foreign.offset, foreign.offset + 1)
     assert {gap for gaps in gaps_read for gap in gaps} == {expected}
+
+
+async def test_an_audit_outlives_a_broker_that_goes_away_as_it_reads(shop, gaps_read, monkeypatch):
+    topic, send = shop.topics.output_topic, AIOKafkaClient.send
+
+    async def refuse_fetches(client, node, request, **options):
+        if "Fetch" in type(request).__name__ and topic in str(vars(request)):
+            raise KafkaConnectionError
+        return await send(client, node, request, **options)
+
+    async def has_given_up_twice():
+        return sum(map(bool, gaps_read)) > 2
+
+    async with AIOKafkaProducer(bootstrap_servers=shop.topics.kafka) as producer, shop.worker():
+        await shop.send(review("r1", "The tea is good"))
+        await shop.settle()
+        with monkeypatch.context() as patch:
+            patch.setattr(AIOKafkaClient, "send", refuse_fetches)
+            await producer.send_and_wait(topic, b"[1]", b"key")
+            await eventually(has_given_up_twice, 30)
+        await eventually(lambda: is_quiet(gaps_read), 30)
 
 
 @given(

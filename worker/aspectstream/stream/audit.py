@@ -6,11 +6,13 @@ The ledger lists the stretches that have been checked, so without such faults no
 
 import asyncio
 import logging
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import AsyncIterator, Iterable, Iterator, Sequence
+from contextlib import asynccontextmanager
 
 from aiokafka import AIOKafkaConsumer, ConsumerRecord, TopicPartition
 from aiokafka.errors import KafkaError, TopicAuthorizationFailedError
 
+from aspectstream.errors import SettingsError
 from aspectstream.events import Result, Window
 from aspectstream.settings import KafkaSettings
 from aspectstream.stream.ledger import Ledger
@@ -38,18 +40,32 @@ class Audit:
 
     async def run(self) -> None:
         """What this does not get to in time is left for the next turn."""
-        reader = make_reader(self._kafka)
         try:
-            async with asyncio.timeout(GRACE_SECONDS + AUDIT_SECONDS):
+            async with (
+                self._open_reader() as reader,
+                asyncio.timeout(GRACE_SECONDS + AUDIT_SECONDS),
+            ):
                 await reader.start()
-                for gap in await self._find_gaps(reader):
+                gaps = await self._find_gaps(reader)
+                # A fault leaves a short gap, which should not wait for all that precedes a rebuild.
+                for gap in sorted(gaps, key=lambda gap: gap.end - gap.start):
                     await self._read_back(reader, gap)
         except TopicAuthorizationFailedError as error:
             log.warning("To mend late events, let the worker read its output topics: %s", error)
+        except SettingsError as error:
+            log.warning("The audit of the output topics failed: %s", error)
         except (KafkaError, OSError) as error:
             log.debug("The audit did not finish: %r", error)
+
+    @asynccontextmanager
+    async def _open_reader(self) -> AsyncIterator[AIOKafkaConsumer]:
+        reader = make_reader(self._kafka)
+        try:
+            yield reader
         finally:
-            await reader.stop()
+            # After a failed fetch, aiokafka's `stop` raises CancelledError and leaves its sockets.
+            await asyncio.gather(reader.stop(), return_exceptions=True)
+            await reader._client.close()
 
     async def _find_gaps(self, reader: AIOKafkaConsumer) -> list[Stretch]:
         partitions = [

@@ -103,7 +103,7 @@ def latest_results(settings: KafkaSettings, topic: str) -> AsyncGenerator[Result
 
 def decode_event(record: ConsumerRecord, kind: type[Event]) -> Event | None:
     try:
-        return msgspec.json.decode(record.value or b"", type=kind)
-    except msgspec.DecodeError:
+        return msgspec.json.decode((record.value or b"").decode(), type=kind)
+    except (ValueError, RecursionError):
         log.warning("The record at %s is not one of our events", position(record))
         return None

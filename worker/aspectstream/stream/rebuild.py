@@ -54,6 +54,8 @@ async def rebuild(
             versions = {_place(window, ledger.layout): window.version for window in ascending}
             await ledger.raise_versions(versions)
         await ledger.witness.verify()
+        # What a zombie worker has checked meanwhile, it checked against half a ledger.
+        await redis.delete(store.key("checked"))
         await write_layout(store, ledger.layout)
         async with open_sender(kafka) as sender:
             await Publisher(sender, ledger, kafka).changed_windows()

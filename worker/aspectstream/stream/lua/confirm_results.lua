@@ -5,7 +5,7 @@ for at, latest in ipairs(call_with_all('HMGET', 'revised', argument.ids)) do
   local id, result = argument.ids[at], argument.results[at]
   if not latest or latest == result then
     table.insert(sent, id)
-  elseif cjson.decode(latest).revision > cjson.decode(result).revision then
+  elseif cjson.decode(latest).revision > (cjson.decode(result).revision or 1) then
     table.insert(newer, { id, latest })
   end
 end
