@@ -15,6 +15,7 @@ from aiokafka.errors import KafkaError, TopicAuthorizationFailedError
 from aspectstream.errors import SettingsError
 from aspectstream.events import Result, Window
 from aspectstream.settings import KafkaSettings
+from aspectstream.stream.kafka import stop_client
 from aspectstream.stream.ledger import Ledger
 from aspectstream.stream.publisher import Publisher
 from aspectstream.stream.reading import decode_event, make_reader, read_range
@@ -63,8 +64,8 @@ class Audit:
         try:
             yield reader
         finally:
-            # After a failed fetch, aiokafka's `stop` raises CancelledError and leaves its sockets.
-            await asyncio.gather(reader.stop(), return_exceptions=True)
+            await stop_client(reader)
+            # A stop that fails leaves its sockets open.
             await reader._client.close()
 
     async def _find_gaps(self, reader: AIOKafkaConsumer) -> list[Stretch]:

@@ -75,7 +75,7 @@ async def connect(
             await broker.connect()
             await _create_missing(broker, topics, settings)
         except BaseException:
-            await _close(broker)
+            await stop_client(broker)
             raise
 
     try:
@@ -83,7 +83,7 @@ async def connect(
             await (KAFKA.call(prepare) if wait else prepare())
             yield broker
     finally:
-        await _close(broker)
+        await stop_client(broker)
 
 
 @asynccontextmanager
@@ -95,7 +95,7 @@ async def run_client(settings: KafkaSettings, client: Any) -> AsyncIterator[None
             await client.start()
             yield
     finally:
-        await client.stop()
+        await stop_client(client)
 
 
 async def has_results(settings: KafkaSettings) -> bool:
@@ -182,7 +182,9 @@ def _naming_faults(settings: KafkaSettings) -> Iterator[None]:
         raise AspectstreamError(f"Kafka at {settings.kafka}: {error}") from error
 
 
-async def _close(broker: KafkaBroker) -> None:
-    # Whatever an absent broker has not acknowledged by now is uncommitted, and is read again.
+async def stop_client(client: Any) -> None:
+    """Whatever an absent broker has not acknowledged in time is uncommitted, and is read again."""
+    # After a failed fetch, aiokafka's `stop` raises CancelledError, which would pass for a signal.
+    stopping = asyncio.gather(client.stop(), return_exceptions=True)
     with suppress(TimeoutError):
-        await asyncio.wait_for(broker.stop(), CLOSING_SECONDS)
+        await asyncio.wait_for(stopping, CLOSING_SECONDS)

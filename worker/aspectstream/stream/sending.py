@@ -3,7 +3,7 @@
 import asyncio
 from collections import defaultdict
 from collections.abc import AsyncIterator, Iterator, Sequence
-from contextlib import asynccontextmanager, suppress
+from contextlib import asynccontextmanager
 from functools import lru_cache
 from typing import Any, NamedTuple
 
@@ -13,7 +13,7 @@ from aiokafka.partitioner import DefaultPartitioner
 from msgspec import Struct
 
 from aspectstream.settings import KafkaSettings
-from aspectstream.stream.kafka import CLOSING_SECONDS, MAX_EVENT_BYTES, PRODUCER_OPTIONS
+from aspectstream.stream.kafka import MAX_EVENT_BYTES, PRODUCER_OPTIONS, stop_client
 from aspectstream.stream.outages import KAFKA
 from aspectstream.stream.security import client_options
 
@@ -87,8 +87,7 @@ async def open_sender(settings: KafkaSettings) -> AsyncIterator[Sender]:
         await KAFKA.call(producer.start)
         yield Sender(producer)
     finally:
-        with suppress(TimeoutError):
-            await asyncio.wait_for(producer.stop(), CLOSING_SECONDS)
+        await stop_client(producer)
 
 
 # The hash is slow in Python, and a window's key comes again and again.
