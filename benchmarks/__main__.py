@@ -57,7 +57,7 @@ def main(
     rows = rows or get_args(Row)
     settings = merged(model_options)
     dataset = _load(quads)
-    if not (quads and triplets):
+    if not quads and {"interfaces", "growth"} & {*rows}:
         print("The shipped model has learnt these sentences. For fair figures, see docs/speed.md")
     sentences = [item.text for item in dataset.sample("test", None).values()]
 
@@ -67,7 +67,7 @@ def main(
                 if "quads" in rows:
                     await _quads(engine, dataset, limit or 80)
                 if "examples" in rows:
-                    await _many_examples(engine, dataset, limit or 12)
+                    await _many_examples(engine, dataset, limit or 40)
                 if "triplets" in rows:
                     await _triplets(engine, [*map(_load, triplets or [None])], limit or 250)
         if "tuned" in rows and not tuned:
@@ -143,6 +143,8 @@ async def _tuned(model: str, settings: ModelSettings, dataset: Dataset, limit: i
             for name in ("adaptive", "single", "mvp")
         }
     report(timings, baseline="mvp")
+    kept, whole = (timings[name].f1 - timings["single"].f1 for name in ("adaptive", "mvp"))
+    print(f"  on single, mvp gains {whole:+.1f} points, and adaptive {kept:+.1f}")
     floor.report(model, timings["adaptive"])
     _store("tuned", "Quads, a tuned model", timings)
 

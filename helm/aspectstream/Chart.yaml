@@ -2,6 +2,6 @@ apiVersion: v2
 name: aspectstream
 description: Live aspect-based sentiment for e-commerce reviews, from Kafka through vLLM
 type: application
-version: 0.2.0
-appVersion: "0.2.0"
+version: 0.3.0
+appVersion: "0.3.0"
 kubeVersion: ">=1.31.0-0"
