@@ -37,20 +37,26 @@ async def measure(engine: Engine, sentences: Sequence[str]) -> None:
     reviews = [review(f"r{at}", text) for at, text in enumerate(texts)]
     print(f"Interfaces: {engine.model}, {len(reviews)} reviews of three sentences")
 
-    # The bare extractor runs last, so that what is slow only once counts against the others.
+    # An engine's first pass over these sentences is a tenth slower, whoever makes it.
+    await _bare(engine, texts)
+    before = await _bare(engine, texts)
     with TemporaryDirectory() as folder:
         seconds = {
             "Kafka to Kafka": await _stream(engine, reviews, Path(folder)),
             "analyze": await _analyze(engine, reviews, Path(folder)),
         }
-    extractor = await warm_extractor(engine)
-    start = perf_counter()
-    await gather(map(extractor.extract, texts))
-    bare = perf_counter() - start
+    bare = (before + await _bare(engine, texts)) / 2
 
     print(f"  bare extractor: {len(reviews) / bare:.2f} reviews a second")
     for name, own in seconds.items():
         print(f"  {name}: {bare / own:.1%} of that")
+
+
+async def _bare(engine: Engine, texts: Sequence[str]) -> float:
+    extractor = await warm_extractor(engine)
+    start = perf_counter()
+    await gather(map(extractor.extract, texts))
+    return perf_counter() - start
 
 
 async def _analyze(engine: Engine, reviews: list[dict], folder: Path) -> float:

@@ -10,6 +10,7 @@ token announces each element, so its prompt need not name the view.
 import re
 from collections import Counter
 from collections.abc import Collection
+from functools import lru_cache
 from itertools import pairwise
 
 from msgspec import Struct
@@ -70,6 +71,7 @@ def choose_format(task: Task, view: View, categories: Collection[str]) -> Format
     )
 
 
+@lru_cache(512)
 def show(text: str) -> str:
     """The text as the model sees it. Every character and word keeps its place."""
     return _IMPLICIT_AS_A_WORD.sub(IMPLICIT.title(), text.translate(_LOOK_ALIKES))
