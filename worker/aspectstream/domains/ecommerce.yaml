@@ -32,6 +32,9 @@ examples:
   - text: Excellent tea!
     opinions:
       - {aspect: tea, opinion: Excellent, category: overall, polarity: positive}
+  - text: I am very happy with it.
+    opinions:
+      - {opinion: very happy, category: overall, polarity: positive}
   - text: The vacuum works well and setup was easy.
     opinions:
       - {aspect: vacuum, opinion: works well, category: performance, polarity: positive}
@@ -52,9 +55,6 @@ examples:
     opinions:
       - {aspect: sauce, opinion: delicious, category: taste, polarity: positive}
       - {aspect: price, opinion: too high, category: price, polarity: negative}
-  - text: I would not buy it again.
-    opinions:
-      - {opinion: not buy it again, category: overall, polarity: negative}
   - text: There are six bags in each box.
     opinions: []
   - text: The flavor is just okay.
@@ -63,6 +63,9 @@ examples:
   - text: Love this blender
     opinions:
       - {aspect: blender, opinion: Love, category: overall, polarity: positive}
+  - text: I would not buy it again.
+    opinions:
+      - {opinion: not buy it again, category: overall, polarity: negative}
   - text: The seller never answered my emails.
     opinions:
       - {aspect: seller, category: service, polarity: negative}
