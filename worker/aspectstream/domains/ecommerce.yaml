@@ -325,7 +325,3 @@ examples:
       - {opinion: tacky, category: appearance, polarity: negative}
   - text: Photos are attached below.
     opinions: []
-  - text: Wonderful cookbook with clear directions.
-    opinions:
-      - {aspect: cookbook, opinion: Wonderful, category: overall, polarity: positive}
-      - {aspect: directions, opinion: clear, category: usability, polarity: positive}
