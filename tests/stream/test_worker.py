@@ -97,7 +97,7 @@ async def test_a_resent_review_is_neither_counted_nor_analysed_again(shop):
 
     assert len(await shop.results()) == 1
     assert await shop.totals() == both("taste", "positive")
-    assert len(engine.requests) == 3
+    assert len(engine.requests) == 2
 
 
 async def test_two_customers_may_write_the_same_words(shop):
@@ -234,7 +234,7 @@ async def test_a_backlog_that_moves_quickly_is_not_fetched_twice(shop, monkeypat
 
 
 async def test_workers_share_the_sentence_cache_which_holds_no_text(shop, redis):
-    for review_id, requests in (("r1", 3), ("r2", 0)):
+    for review_id, requests in (("r1", 2), ("r2", 0)):
         await shop.send(review(review_id, "The zipper is bad"))
         engine = ScriptedEngine()
         async with shop.worker(engine, ledger={"quoted_reviews": 0}):

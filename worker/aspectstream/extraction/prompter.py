@@ -8,6 +8,7 @@ from aspectstream.concurrency import gather
 from aspectstream.engines.protocol import Completion, Engine, Request
 from aspectstream.extraction.answers import split_answer, to_labels
 from aspectstream.extraction.lists import split_list
+from aspectstream.extraction.prompting import REVIEW_CUE
 from aspectstream.extraction.requests import Requests
 from aspectstream.extraction.strategies import Question
 from aspectstream.extraction.vote import Answer
@@ -59,7 +60,9 @@ class Prompter:
         else:
             request = self._requests.constrained(sentence, question)
             if free:
-                request = replace(request, text=free.text, reply=thought.text + request.reply)
+                # The sentence comes again, so that the answer follows it as in the examples.
+                again = f"\n\n{REVIEW_CUE}{request.text}{request.reply}"
+                request = replace(request, text=free.text, reply=thought.text + again)
             answer = await self.engine.complete(request)
             rows = split_answer(answer.text, form, truncated=answer.truncated)
             whole = replace(

@@ -18,6 +18,7 @@ _ELEMENTS = tomllib.loads((_FOLDER / "elements.toml").read_text("utf-8"))
 _EXEMPLARS = [path.read_text("utf-8").strip() for path in sorted(_FOLDER.glob("umr/*.txt"))]
 
 SYSTEM = _TEMPLATES["system"]
+REVIEW_CUE = "Review:"
 THINK_CUE = _TEMPLATES["reasoning"]
 
 
@@ -45,7 +46,7 @@ def _few_shot(domain: Domain, task: Task, view: View) -> str:
     examples = ""
     for example in domain.examples:
         answer = clean(write_answer(task.restrict(example.opinions), form))
-        examples += f"Review: {show(clean(example.text))}{form.cue} {answer}\n\n"
+        examples += f"{REVIEW_CUE} {show(clean(example.text))}{form.cue} {answer}\n\n"
 
     no_opinion = f" Answer{form.no_opinion} if the text judges nothing."
     return _fill(
