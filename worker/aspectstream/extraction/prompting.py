@@ -56,6 +56,7 @@ def _few_shot(domain: Domain, task: Task, view: View) -> str:
         no_opinion=no_opinion if task.allows_no_opinion else "",
         format=write_format(form),
         examples=examples,
+        review_cue=REVIEW_CUE,
     )
 
 

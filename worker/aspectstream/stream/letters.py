@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from aspectstream.events import DeadLetter
 from aspectstream.settings import KafkaSettings
-from aspectstream.stream.kafka import MAX_EVENT_BYTES, run_client
+from aspectstream.stream.kafka import PRODUCER_OPTIONS, run_client
 from aspectstream.stream.reading import latest_events
 from aspectstream.stream.records import origin_header, position
 from aspectstream.stream.security import client_options
@@ -31,12 +31,7 @@ async def resend(
 
     A record keeps its first position and time, so it neither counts twice nor undoes a later edit.
     """
-    producer = AIOKafkaProducer(
-        **client_options(kafka),
-        acks="all",
-        compression_type="lz4",
-        max_request_size=MAX_EVENT_BYTES,
-    )
+    producer = AIOKafkaProducer(**client_options(kafka), **PRODUCER_OPTIONS)
     async with run_client(kafka, producer):
         async for letter in open_letters(kafka):
             if not positions or position(letter) in positions:

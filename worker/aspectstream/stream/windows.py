@@ -117,6 +117,6 @@ def _count(entry: Entry, layout: Layout) -> Iterator[tuple[str, Counts]]:
         start, end = window_at(entry.created_at // 1000, minutes, layout.time_zone)
         for product_id in {entry.product_id, None}:
             for category, verdict in entry.verdicts.items():
-                # Encodes as a Place does, in a third of the time.
+                # A plain tuple encodes as a Place does, and is quicker to make.
                 place = (product_id, category, start, end, minutes)
                 yield msgspec.json.encode(place).decode(), _ONE_OF[verdict]
